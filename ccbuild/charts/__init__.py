@@ -1,0 +1,1 @@
+"""Find ColorChecker charts in a photo and read their colours."""

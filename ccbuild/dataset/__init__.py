@@ -1,0 +1,1 @@
+"""The files that ccbuild stores, and the annotation files that it reads."""

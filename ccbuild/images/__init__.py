@@ -1,0 +1,1 @@
+"""The only place that decodes or encodes a picture or a mask."""

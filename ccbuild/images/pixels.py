@@ -1,0 +1,83 @@
+"""Conversions of pixel arrays: bit depth, size and colour encoding.
+
+The sRGB curve is written out here because importing colour-science takes longer than a small job.
+"""
+
+import cv2
+import numpy as np
+
+from ccbuild.errors import InputError
+
+Size = tuple[int, int]  # width, height
+
+
+def white_level(image: np.ndarray) -> float:
+    """Return the value of full intensity: 255 for uint8, 65535 for uint16, 1 for floats."""
+    if image.dtype in (np.uint8, np.uint16):
+        return float(np.iinfo(image.dtype).max)
+    if image.dtype.kind == "f":
+        return 1.0
+    raise InputError(f"Pixels must be uint8, uint16 or float on 0-1, not {image.dtype}.")
+
+
+def require_rgb(image: np.ndarray) -> None:
+    """Raise unless `image` is a (height, width, 3) array of a supported type."""
+    if not isinstance(image, np.ndarray) or image.ndim != 3 or image.shape[2] != 3:
+        found = image.shape if isinstance(image, np.ndarray) else type(image).__name__
+        raise InputError(f"Expected an RGB array of shape (height, width, 3), not {found}.")
+    white_level(image)
+
+
+def to_float(image: np.ndarray) -> np.ndarray:
+    """Return a new float32 array on 0-1."""
+    return np.divide(image, white_level(image), dtype=np.float32)
+
+
+def to_uint8(image: np.ndarray) -> np.ndarray:
+    """Return the picture clipped and rounded to 8 bits; a uint8 array comes back as it is."""
+    if image.dtype == np.uint8:
+        return image
+    positive = image if image.dtype == np.uint16 else np.maximum(image, 0, dtype=np.float32)
+    return cv2.convertScaleAbs(positive, alpha=255 / white_level(image))
+
+
+def size_of(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def fit_within(size: Size, longer_side: int | None) -> Size:
+    """Return `size` scaled down, never up, so that neither side exceeds `longer_side`."""
+    if longer_side is None or max(size) <= longer_side:
+        return size
+    scale = longer_side / max(size)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def resize(image: np.ndarray, size: Size) -> np.ndarray:
+    """Return the picture at `size`, averaged over areas when it shrinks."""
+    # OpenCV's area filter is several times faster when it halves exactly, so get close that way.
+    while min(image.shape[1] // size[0], image.shape[0] // size[1]) >= 2 and not any(
+        side % 2 for side in image.shape[:2]
+    ):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image if size_of(image) == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def shrink(image: np.ndarray, longer_side: int | None) -> np.ndarray:
+    """Return the picture with neither side above `longer_side`; a smaller one comes back as it is."""
+    return resize(image, fit_within(size_of(image), longer_side))
+
+
+def srgb_to_linear(srgb: np.ndarray) -> np.ndarray:
+    """Return linear light for sRGB floats; white is 1."""
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
+    """Return sRGB floats for linear light. Values above 1 are not clipped."""
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)
+
+
+def to_lab(srgb: np.ndarray) -> np.ndarray:
+    """Return (..., 3) float32 CIELAB for (..., 3) sRGB of any supported type."""
+    return cv2.cvtColor(to_float(srgb).reshape(-1, 1, 3), cv2.COLOR_RGB2Lab).reshape(srgb.shape)

@@ -1,0 +1,1 @@
+"""Run tasks in parallel and resumably. Knows nothing of pictures."""

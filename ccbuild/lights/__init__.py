@@ -1,0 +1,1 @@
+"""Fit a light to a chart's colours, and move pixels from one light to another."""

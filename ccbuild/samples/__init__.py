@@ -1,0 +1,1 @@
+"""Rendered scenes for the demo and the tests."""

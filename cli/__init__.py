@@ -1,0 +1,1 @@
+"""The ccbuild command: parse, call the library, print."""
