@@ -1,0 +1,94 @@
+"""A light, known by the colours that a ColorChecker has under it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ccbuild.errors import InputError
+from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
+from ccbuild.lights.standard import GREYS, STANDARD_PATCHES
+
+# A channel this near either end of the range may have been cut off by the camera.
+FLOOR, CEILING = 2.5 / 255, 249.5 / 255
+_ROUNDING = 1e-3  # resampling and float32 arithmetic leave values a hair outside 0-1
+
+
+@dataclass(frozen=True, eq=False)
+class Light:
+    """A light as one camera rendered it. Build one with `from_patches` or `standard`."""
+
+    measured: np.ndarray  # (24, 3) sRGB on 0-1 in reading order, read-only; NaN rows are unusable
+    stops: float = 0.0  # how much brighter than measured; see `exposed`
+
+    @classmethod
+    def from_patches(cls, colours: ArrayLike) -> Self:
+        """Return the light that gives a chart these (24, 3) sRGB colours, on 0-1 and in reading order.
+
+        A row with a NaN is an unusable patch.
+        """
+        try:
+            patches = np.array(colours, dtype=np.float64, order="C")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Patch colours must be 24 rows of three numbers: {error}") from error
+        if patches.shape != (24, 3):
+            raise InputError(f"Patch colours must have shape (24, 3), not {patches.shape}.")
+        unusable = np.isnan(patches).any(axis=1)
+        if unusable.all():
+            raise InputError("All 24 patches are NaN. A light needs usable patches.")
+        patches[unusable] = np.nan
+        low, high = np.nanmin(patches), np.nanmax(patches)
+        if low < -_ROUNDING or high > 1 + _ROUNDING:
+            raise InputError(
+                f"Patch colours must be sRGB on 0-1, but run from {low:g} to {high:g}. "
+                "Divide 8-bit values by 255 and 16-bit values by 65535."
+            )
+        patches.clip(0, 1, out=patches).setflags(write=False)
+        return cls(patches)
+
+    @classmethod
+    def standard(cls) -> Self:
+        """Return the light under which a chart shows its published colours."""
+        return cls(STANDARD_PATCHES)
+
+    def exposed(self, stops: float) -> Self:
+        """Return the same light, `stops` brighter, or darker if negative."""
+        if not np.isfinite(stops):
+            raise InputError(f"An exposure change must be a finite number of stops, not {stops}.")
+        return replace(self, stops=self.stops + float(stops))
+
+    @cached_property
+    def patches(self) -> np.ndarray:
+        """(24, 3) sRGB in reading order, NaN where unusable. After `exposed`, values may pass 1."""
+        if not self.stops:
+            return self.measured
+        return linear_to_srgb(srgb_to_linear(self.measured) * 2**self.stops)
+
+    @property
+    def clipped(self) -> np.ndarray:
+        """(24, 3) bool: the channels that were measured at either end of the range."""
+        return (self.measured < FLOOR) | (self.measured > CEILING)
+
+    @property
+    def exposure(self) -> float:
+        """Stops brighter than standard light; negative is darker."""
+        return float(self._channel_stops @ (0.2126, 0.7152, 0.0722)) + self.stops
+
+    @property
+    def warmth(self) -> float:
+        """Stops of red over blue, against standard light: positive is warmer, negative cooler."""
+        return float(self._channel_stops[0] - self._channel_stops[2])
+
+    @cached_property
+    def _channel_stops(self) -> np.ndarray:
+        """(3,) how many stops each channel lies above standard, read off the greys where they serve."""
+        measured, standard = (srgb_to_linear(np.maximum(p, FLOOR)) for p in (self.measured, STANDARD_PATCHES))
+        usable = ~np.isnan(measured)
+        grey = np.zeros((24, 1), bool)
+        grey[GREYS] = True
+        chosen = usable
+        for better in (usable & ~self.clipped, usable & ~self.clipped & grey):
+            chosen = np.where(better.any(axis=0), better, chosen)
+        return np.nanmedian(np.where(chosen, np.log2(measured / standard), np.nan), axis=0)
