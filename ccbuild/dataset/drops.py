@@ -1,0 +1,46 @@
+"""Why an input was left out. Every input ends as kept or as a Drop."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class Reason(StrEnum):
+    # photos
+    UNREADABLE = "unreadable"
+    NO_CHART = "no-chart"
+    CENTRAL_CHART = "central-chart"
+    MISLEADING_CHART = "misleading-chart"
+    DUPLICATE = "duplicate"
+    OVERRULED = "overruled"
+    CHANGED = "changed"
+    UNUSABLE_LIGHT = "unusable-light"
+    NO_MASK = "no-mask"
+    NO_REFERENCE = "no-reference"
+    # masks
+    NO_PHOTO = "no-photo"
+    PHOTO_DROPPED = "photo-dropped"
+    AMBIGUOUS_MASK = "ambiguous-mask"
+    UNREADABLE_MASK = "unreadable-mask"
+    EMPTY_MASK = "empty-mask"
+    WRONG_SIZE = "wrong-size"
+    OUTSIDE_CROP = "outside-crop"
+    TOO_SMALL = "too-small"
+    TOO_LARGE = "too-large"
+    TOO_MANY = "too-many"
+    # references
+    IMPERCEPTIBLE = "imperceptible"
+    CLIPPED = "clipped"
+
+
+@dataclass(frozen=True)
+class Drop:
+    name: str  # of the photo, mask or pair
+    reason: Reason
+    detail: str  # a sentence that holds the figure
+    figure: float | None = None
+
+    @classmethod
+    def from_json(cls, row: dict[str, Any]) -> "Drop":
+        """The inverse of `dataclasses.asdict`."""
+        return cls(row["name"], Reason(row["reason"]), row["detail"], row["figure"])

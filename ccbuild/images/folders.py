@@ -1,0 +1,59 @@
+"""Find the files in a tree of folders."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from ccbuild.errors import InputError
+from ccbuild.jobs.output import STATE_FOLDER
+
+HEIC_SUFFIXES = {".heic", ".heif", ".hif"}
+RAW_SUFFIXES = {
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".kdc", ".mrw", ".nef", ".nrw"),
+    *(".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srf", ".srw"),
+}
+PICTURE_SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".avif", ".ppm", ".pgm"),
+    *HEIC_SUFFIXES,
+    *RAW_SUFFIXES,
+}
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}  # hold previews and companions, not photos
+
+
+def find_pictures(root: Path) -> list[Path]:
+    """Return every picture below `root`, sorted by path."""
+    return find_files(root, PICTURE_SUFFIXES)
+
+
+def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
+    """Return the files below `root` that end in one of the lower-case `suffixes`, sorted by path.
+
+    Hidden files and ccbuild's own outputs are passed over. Links are followed, each folder once.
+    """
+    if not root.is_dir():
+        raise InputError(f"{root}: is not a folder." if root.exists() else f"{root}: no such folder.")
+    found: list[Path] = []
+    visited = set()
+    linked = [root]
+    # Linked folders wait until the end, so that a folder with a link to it goes by its own name.
+    for top in linked:
+        for folder, subfolders, names in os.walk(top, onerror=_refuse):
+            here = Path(folder)
+            if (real := here.resolve()) in visited or (here != root and STATE_FOLDER in subfolders):
+                subfolders.clear()
+                continue
+            visited.add(real)
+            subfolders[:] = sorted(name for name in subfolders if _is_visible(name))
+            linked += [here / name for name in subfolders if (here / name).is_symlink()]
+            paths = (here / name for name in names if _is_visible(name))
+            found += [path for path in paths if path.suffix.lower() in suffixes]
+    return sorted(found, key=Path.as_posix)
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in SYSTEM_FOLDERS
+
+
+def _refuse(error: OSError) -> None:
+    if Path(error.filename).name != "lost+found":
+        raise InputError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")

@@ -1,0 +1,59 @@
+"""Write files so that they appear whole or not at all, and tell when a file has changed."""
+
+import hashlib
+import json
+import os
+import threading
+import zlib
+from pathlib import Path
+from typing import Any
+
+from ccbuild.errors import CcbuildError
+
+PARTIAL_PREFIX = ".ccbuild-partial-"
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Write beside `path`, then rename. Text is UTF-8, and missing folders are made."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{threading.get_ident()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(data)
+            partial.replace(path)
+        except OSError:
+            partial.unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> CcbuildError:
+    return CcbuildError(
+        f"{path}: cannot be written ({error.strerror}). Put that right and run the command again; "
+        "finished work is kept."
+    )
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Return what changes when a file does, without reading it; None for a missing file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def checksum(path: Path) -> str:
+    """Return a short name for a file's content, which survives copying and renaming."""
+    length = crc = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            length, crc = length + len(block), zlib.crc32(block, crc)
+    return f"{length:x}-{crc:08x}"
+
+
+def digest(*values: Any) -> str:
+    """Return 16 hexadecimal digits that depend on the JSON-like values alone, in any process."""
+    return hashlib.blake2b(json.dumps(values, sort_keys=True).encode(), digest_size=8).hexdigest()

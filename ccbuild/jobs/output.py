@@ -1,0 +1,112 @@
+"""An output folder that one run holds at a time, and in which ccbuild deletes only what it wrote."""
+
+import json
+import os
+import platform
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccbuild.errors import CcbuildError, InputError
+from ccbuild.jobs.files import PARTIAL_PREFIX, cannot_write, write_atomically
+
+STATE_FOLDER = ".ccbuild"
+LEDGER = "written.log"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A claimed folder. It pickles, so that tasks write through it too."""
+
+    folder: Path
+
+    @property
+    def state(self) -> Path:
+        return self.folder / STATE_FOLDER
+
+    def write(self, name: str, content: bytes | str) -> Path:
+        """Write the file `name`, a POSIX path from the folder, atomically."""
+        # Noted first, so that a later run can tidy up after a kill. A log for each process, because
+        # appends from several machines to one file can interleave.
+        append_line(self.state / f"written-{platform.node()}-{os.getpid()}.log", json.dumps(name))
+        write_atomically(self.folder / name, content)
+        return self.folder / name
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Delete each file that any run wrote here and that is not among `names`."""
+        logs = list(self.state.glob("written*.log"))
+        written = {name for log in logs for name in read_lines(log) if self._holds(name)}
+        for name in written.difference(names):
+            (self.folder / name).unlink(missing_ok=True)
+        for folder in {"", STATE_FOLDER} | {name.rpartition("/")[0] for name in written}:
+            for partial in (self.folder / folder).glob(f"{PARTIAL_PREFIX}*"):
+                partial.unlink(missing_ok=True)
+            with suppress(OSError):  # only an empty folder goes
+                (self.folder / folder).rmdir()
+        write_atomically(self.state / LEDGER, "".join(f"{json.dumps(name)}\n" for name in sorted(set(names))))
+        for log in logs:
+            if log.name != LEDGER:
+                log.unlink()
+
+    @staticmethod
+    def _holds(name: object) -> bool:
+        return isinstance(name, str) and not name.startswith("/") and ".." not in name.split("/")
+
+
+@contextmanager
+def claim_output(folder: Path, kind: str, tolerated: Collection[str] = ()) -> Iterator[Output]:
+    """Hold `folder` for one run that writes a `kind` (WORK, DATASET, RUN, ...).
+
+    It must be new, empty but for the `tolerated` names, or an earlier output of the same kind.
+    """
+    from filelock import FileLock, Timeout
+
+    output = Output(folder)
+    marker = output.state / "kind"
+    lock = FileLock(output.state / "lock", blocking=False)
+    try:
+        _refuse_foreign(folder, marker, kind, tolerated)
+        output.state.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise CcbuildError(f"{folder}: another ccbuild run is writing here. Wait for it to end.") from error
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    try:
+        write_atomically(marker, kind)
+        yield output
+    finally:
+        lock.release()
+
+
+def _refuse_foreign(folder: Path, marker: Path, kind: str, tolerated: Collection[str]) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder}: is a file. Give a folder as the output.")
+    if marker.is_file():
+        if (found := marker.read_text()) != kind:
+            raise InputError(f"{folder}: holds a {found}, not a {kind}. Choose another output folder.")
+    elif folder.is_dir():
+        names = sorted(path.name for path in folder.iterdir())
+        if foreign := [name for name in names if not name.startswith(".") and name not in tolerated]:
+            raise InputError(
+                f"{folder}: holds files that ccbuild did not write, such as {foreign[0]}. "
+                "Choose a new or empty output folder."
+            )
+
+
+def append_line(path: Path, line: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{line}")  # the break comes first, in case a kill tore the line before
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def read_lines(path: Path) -> Iterator[object]:
+    """Yield the JSON value on each line of a log, but for lines that a kill has torn."""
+    if path.is_file():
+        with path.open("rb") as file:
+            for line in file:
+                with suppress(ValueError):
+                    yield json.loads(line)

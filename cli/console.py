@@ -1,0 +1,54 @@
+"""What the commands show on the terminal. Messages go to standard error, results to standard output."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ccbuild.dataset.summary import Summary, Tally
+    from ccbuild.jobs.progress import Update
+
+NAMED_FOR_EACH_REASON = 20
+
+
+def say(message: str) -> None:
+    """Print a message. Control characters in a file name are shown, not obeyed."""
+    click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), err=True)
+
+
+@contextmanager
+def progress_bar(label: str, total: float | None) -> Iterator["Update"]:
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as bars:
+        task = bars.add_task(label, total=total)
+        yield lambda done: bars.update(task, completed=done)
+        bars.update(task, total=1, completed=1)
+
+
+def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ()) -> None:
+    """Name what was dropped, but for the `unnamed` kinds of input, and close with the counts."""
+    for noun, tally in summary.inputs.items():
+        if noun not in unnamed:
+            _name_drops(tally)
+    for note in summary.notes:
+        say(f"Note: {note}")
+    for noun, tally in summary.inputs.items():
+        reasons = ", ".join(f"{count} {reason}" for reason, count in tally.reasons.most_common())
+        counts = f"{noun}: {tally.read} read, {tally.kept} kept, {len(tally.dropped)} dropped"
+        click.echo(f"{counts} ({reasons})" if reasons else counts)
+    if summary.written:
+        click.echo("written: " + ", ".join(f"{count} {noun}" for noun, count in summary.written.items()))
+    if summary.report:
+        click.echo(f"report: {click.format_filename(summary.report)}")
+
+
+def _name_drops(tally: "Tally") -> None:
+    for reason, count in tally.reasons.items():
+        for drop in [drop for drop in tally.dropped if drop.reason == reason][:NAMED_FOR_EACH_REASON]:
+            say(f"{drop.name}: {reason}. {drop.detail}")
+        if count > NAMED_FOR_EACH_REASON:
+            say(f"... and {count - NAMED_FOR_EACH_REASON} more {reason}, all named in the report.")

@@ -1,0 +1,46 @@
+"""The `ccbuild` command. Heavy libraries load only when a command runs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+import ccbuild
+from ccbuild.errors import CcbuildError
+from ccbuild.jobs.progress import showing_progress
+from ccbuild_cli import console
+from ccbuild_cli.extract_checkers import extract_checkers
+
+# In the order of the work, which is how `--help` lists them.
+COMMANDS = [
+    extract_checkers,
+]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Show progress, and turn a failure that the user can cure into one line."""
+        try:
+            with showing_progress(console.progress_bar):
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            console.say(f"Error: {error.format_message()} See '{command} --help'.")
+            ctx.exit(2)
+        except BrokenPipeError:
+            raise  # click ends quietly on `| head`
+        except (CcbuildError, OSError) as error:
+            console.say(f"Error: {error}")
+            ctx.exit(1)
+
+
+@click.group(
+    cls=Commands,
+    commands=COMMANDS,
+    context_settings={"show_default": True, "help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(ccbuild.__version__, prog_name="ccbuild")
+def main() -> None:
+    """Build training data for image harmonization: (composite, mask, real photo) triples."""

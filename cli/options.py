@@ -1,0 +1,38 @@
+"""The arguments and options that several commands share, so that they are named alike everywhere."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ccbuild import defaults
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# The library checks that paths exist, so that the command and the Python call fail alike.
+PATH = click.Path(path_type=Path)
+
+
+def output(metavar: str, help_text: str) -> Decorator:
+    return click.option("-o", "--output", type=PATH, required=True, metavar=metavar, help=help_text)
+
+
+def masks(*, required: bool, help_text: str) -> Decorator:
+    return click.option("--masks", type=PATH, required=required, metavar="MASKS", help=help_text)
+
+
+def name(default: str) -> Decorator:
+    return click.option("--name", default=default, help="Name of the subset; several can share one DATASET.")
+
+
+def test_fraction(default: float) -> Decorator:
+    return click.option(
+        "--test-fraction", default=default, help="Share of the scenes to hold out for testing."
+    )
+
+
+seed = click.option("--seed", default=defaults.SEED, help="Seed of every random choice.")
+workers = click.option("--workers", type=int, help="Tasks to run at once.  [default: all cores]")
+quality = click.option("--quality", default=defaults.QUALITY, help="JPEG quality, 1 to 100.")
+max_size = click.option("--max-size", type=int, metavar="PIXELS", help="Reduce pictures to this longer side.")
