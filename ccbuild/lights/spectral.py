@@ -1,0 +1,100 @@
+"""A small spectral camera, and the lights of the charts that it photographs."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ccbuild.errors import InputError
+from ccbuild.images.pixels import linear_to_srgb
+from ccbuild.lights.light import Light
+from ccbuild.lights.spectra import CAMERAS, COOL_LAMPS, STANDARD_LAMP, WARM_LAMPS, black_body, load_spectra
+
+MAX_STOPS = 0.9  # either side of the standard exposure
+MAX_CAST = 0.9  # log of linear red over blue that white balance may leave: 2700 K light, half corrected
+CONTRASTS = (0.95, 1.15)
+MID_GREY = 0.18
+SHOULDER = 0.7  # linear level above which highlights roll off instead of clipping
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A lamp, and the camera that takes a picture under it."""
+
+    lamp: str | float = STANDARD_LAMP  # a name, or a black body's temperature in kelvins
+    camera: str = "Nikon"
+    stops: float = 0.0  # exposure; at 0 a chart is as bright as the standard one
+    balance: float = 1.0  # 1 takes the lamp's colour out of the greys, 0 leaves all of it in
+    contrast: float = 1.0  # exponent of the tone curve, about mid grey
+
+    def expose(self, reflectances: np.ndarray) -> np.ndarray:
+        """Return (..., 3) linear sRGB for (..., wavelengths) reflectances in full light. Not clipped."""
+        response = _response(self.lamp, self.camera)
+        white = response.sum(axis=0)
+        balanced = response / white * (white / white[1]) ** (1 - self.balance)
+        to_srgb = balanced @ _colour_matrix(self.camera)
+        luminance = to_srgb.sum(axis=0) @ (0.2126, 0.7152, 0.0722)
+        return reflectances @ to_srgb * (2**self.stops / luminance)
+
+    def develop(self, linear: np.ndarray) -> np.ndarray:
+        """Return sRGB on 0-1 for linear values of any shape, through the tone curve."""
+        toned = MID_GREY * (np.maximum(linear, 0) / MID_GREY) ** self.contrast
+        excess = np.maximum(toned - SHOULDER, 0)
+        return linear_to_srgb(toned - excess + excess / (1 + excess / (1 - SHOULDER)))
+
+    def chart(self) -> np.ndarray:
+        """Return the (24, 3) sRGB colours, 0-1, of a chart in full light."""
+        return self.develop(self.expose(load_spectra().chart))
+
+
+def draw_capture(rng: np.random.Generator, lamp: str | float | None = None) -> Capture:
+    """Return plausible camera settings under `lamp`, or under one that is warm or cool with equal chance."""
+    family = (WARM_LAMPS, COOL_LAMPS)[rng.integers(2)]
+    drawn = family[rng.integers(len(family))]
+    lamp = drawn if lamp is None else lamp
+    camera = list(CAMERAS)[rng.integers(len(CAMERAS))]
+    return Capture(
+        lamp=lamp,
+        camera=camera,
+        stops=rng.uniform(-MAX_STOPS, MAX_STOPS),
+        balance=1 - rng.uniform(0.2, 1) * MAX_CAST / max(abs(_cast(lamp, camera)), MAX_CAST),
+        contrast=rng.uniform(*CONTRASTS),
+    )
+
+
+def spectral_lights(count: int, seed: int) -> dict[str, Light]:
+    """Return the lights of `count` rendered charts, by names such as "FL2-07": the lamp and a number.
+
+    A larger count adds lights and changes none of the earlier ones.
+    """
+    captures = (draw_capture(np.random.default_rng([seed % 2**64, number])) for number in range(count))
+    return {
+        f"{capture.lamp}-{number:02}": Light.from_patches(capture.chart())
+        for number, capture in enumerate(captures)
+    }
+
+
+def _response(lamp: str | float, camera: str) -> np.ndarray:
+    """Return the (wavelengths, 3) raw response, scaled so that white in standard light sums to 1."""
+    spectra = load_spectra()
+    if isinstance(lamp, str) and lamp not in spectra.lamps:
+        raise InputError(f"There is no lamp {lamp!r}. Give kelvins or one of {', '.join(spectra.lamps)}.")
+    power = spectra.lamps[lamp] if isinstance(lamp, str) else black_body(lamp)
+    sensitivities = spectra.cameras[camera]
+    return power[:, None] * sensitivities / (spectra.lamps[STANDARD_LAMP] @ sensitivities)
+
+
+@cache
+def _colour_matrix(camera: str) -> np.ndarray:
+    """Return the 3 x 3 matrix from balanced raw values to linear sRGB. It keeps grey grey."""
+    spectra = load_spectra()
+    seen = spectra.lamps[STANDARD_LAMP][:, None] * spectra.observer
+    raw = spectra.surfaces @ _response(STANDARD_LAMP, camera)
+    matrix = np.linalg.lstsq(raw, spectra.surfaces @ seen, rcond=None)[0]
+    return matrix / matrix.sum(axis=0)
+
+
+def _cast(lamp: str | float, camera: str) -> float:
+    """Return the log of red over blue of a white surface, to first order, with no white balance."""
+    red, _, blue = np.log(_response(lamp, camera).sum(axis=0)) @ _colour_matrix(camera)
+    return float(red - blue)
