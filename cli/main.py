@@ -9,10 +9,12 @@ from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import showing_progress
 from ccbuild_cli import console
 from ccbuild_cli.extract_checkers import extract_checkers
+from ccbuild_cli.find_duplicates import find_duplicates
 
 # In the order of the work, which is how `--help` lists them.
 COMMANDS = [
     extract_checkers,
+    find_duplicates,
 ]
 
 

@@ -1,0 +1,175 @@
+"""Lay one photo over another by their features, and measure how well the two then agree."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ccbuild.curation.features import Features, as_xy
+from ccbuild.curation.fingerprints import SKETCH_REDUCTION, Fingerprint
+from ccbuild.images.pixels import Size
+
+MOST_PAIRINGS = 150
+AMBIGUITY = 0.95  # Lowe's ratio, left loose because geometry does the sorting out
+TOLERANCE = 6  # pixels of the reduced picture; leaves room for parallax
+FEWEST_INLIERS = 5
+
+
+@dataclass(frozen=True)
+class Alignment:
+    inliers: int  # places where both photos have the same feature
+    spread: float  # share of the frame that those places span, in the photo where it is larger
+    overlap: float  # share of the frame that the other photo shows too, in the photo where it is smaller
+    agreement: float  # correlation of the photos' edges where they overlap: 0 by chance, 1 for copies
+
+
+def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
+    """Return the figures of the best affine map between two photos, or None if their features suggest none."""
+    if min(len(first.features), len(second.features)) < FEWEST_INLIERS:
+        return None
+    ours, theirs = _pair_features(first.features, second.features)
+    here, there = first.features.points[ours], second.features.points[theirs]
+    turns = second.features.axes[theirs] / first.features.axes[ours]
+    consensus = _consensus(here[:MOST_PAIRINGS], there[:MOST_PAIRINGS], turns[:MOST_PAIRINGS])
+    if len(consensus) < FEWEST_INLIERS:
+        return None
+    affine, fits = cv2.estimateAffine2D(
+        as_xy(here[consensus]), as_xy(there[consensus]), ransacReprojThreshold=TOLERANCE, maxIters=100
+    )
+    if affine is None or not np.linalg.det(affine[:, :2]) > 0:
+        return None
+    core = consensus[fits.ravel() > 0]
+    if _count_places(here[core]) < FEWEST_INLIERS:
+        return None
+    kept = _with_parallax(core, here, there, turns, affine)
+    if _carries_chart(affine, first, second):
+        kept = kept[~_beside_chart(here[kept], first) & ~_beside_chart(there[kept], second)]
+    here, there = here[kept], there[kept]
+    inliers = min(_count_places(here), _count_places(there))
+    if inliers < FEWEST_INLIERS:
+        return None
+    return Alignment(
+        inliers=inliers,
+        spread=max(_spread(here, first.size), _spread(there, second.size)),
+        overlap=_overlap(affine, first.size, second.size),
+        agreement=_edge_agreement(affine, first.sketch, second.sketch),
+    )
+
+
+def _pair_features(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
+    """Return the indices of features that are each other's nearest, the least ambiguous first."""
+    ours, theirs = first.descriptors.astype(np.float32), second.descriptors.astype(np.float32)
+    # Two more columns make one product give the squared distances: whole numbers, so exact on any machine.
+    ours = np.column_stack([-2 * ours, np.einsum("ij,ij->i", ours, ours), np.ones(len(ours), np.float32)])
+    theirs = np.column_stack(
+        [theirs, np.ones(len(theirs), np.float32), np.einsum("ij,ij->i", theirs, theirs)]
+    )
+    distances = ours @ theirs.T
+    rows, columns = np.arange(len(ours)), distances.argmin(axis=1)
+    nearest = distances[rows, columns]
+    mutual = nearest <= distances.min(axis=0)[columns]
+    distances[rows, columns] = np.inf
+    ratios = np.sqrt((nearest + 1) / (distances.min(axis=1) + 1))
+    kept = np.flatnonzero(mutual & (ratios < AMBIGUITY))
+    kept = kept[np.argsort(ratios[kept], kind="stable")]
+    return kept, columns[kept]
+
+
+def _consensus(here: np.ndarray, there: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    """Return the indices of the largest set of pairings that roughly share one turn, zoom and shift.
+
+    A single pairing predicts where all the others lie, so this finds 8 true ones among 150, which RANSAC's
+    random triples would take thousands of draws to do.
+    """
+    if len(here) == 0:
+        return np.empty(0, np.intp)
+    offsets = there - there[:, None]
+    agree = np.abs(offsets - turns[:, None] * (here - here[:, None])) < 0.3 * np.abs(offsets) + TOLERANCE / 2
+    agree &= _alike(turns, turns[:, None])
+    agree &= agree.T
+    return np.flatnonzero(agree[agree.sum(axis=1).argmax()])
+
+
+def _alike(turns: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Tell which turns and zooms, as complex ratios, lie within about 30 degrees and one pyramid level."""
+    return np.abs(turns - expected) < 0.5 * np.abs(expected)
+
+
+def _with_parallax(
+    core: np.ndarray, here: np.ndarray, there: np.ndarray, turns: np.ndarray, affine: np.ndarray
+) -> np.ndarray:
+    """Return `core` and the pairings that stray from `affine` only a little more than their neighbours in it.
+
+    Scenes are not flat, so what is nearer or further than the fitted plane drifts away from the map.
+    """
+    predicted = (as_xy(here) @ affine[:, :2].T + affine[:, 2]) @ np.array([1, 1j])
+    drift = there - predicted
+    kept = np.isin(np.arange(len(here)), core)
+    plausible = _alike(turns, turns[core].mean())
+    for _ in range(3):
+        waiting = np.flatnonzero(plausible & ~kept)
+        gaps = np.abs(there[waiting, None] - there[kept])
+        neighbours = np.flatnonzero(kept)[gaps.argmin(axis=1)]
+        allowed = np.minimum(TOLERANCE / 2 + 0.2 * gaps.min(axis=1), 3 * TOLERANCE)
+        kept[waiting] = np.abs(drift[waiting] - drift[neighbours]) < allowed
+    return np.flatnonzero(kept)
+
+
+def _carries_chart(affine: np.ndarray, first: Fingerprint, second: Fingerprint) -> bool:
+    """Tell whether the map lays chart on chart, as it would if it had only followed the chart's mount."""
+    blanks = (first.sketch == 0).astype(np.uint8)
+    ours, theirs = (
+        cv2.warpAffine(blanks, _for_sketches(affine), second.sketch.shape[::-1]) > 0,
+        second.sketch == 0,
+    )
+    return bool((ours & theirs).sum() > 0.5 * (ours | theirs).sum())
+
+
+def _beside_chart(points: np.ndarray, photo: Fingerprint) -> np.ndarray:
+    """Tell which points lie within about a chart's height of a chart: on its case, board or holder's hands."""
+    distances = cv2.distanceTransform(photo.sketch, cv2.DIST_L2, 3)
+    x, y = np.minimum(as_xy(points) / SKETCH_REDUCTION, np.subtract(distances.shape[::-1], 1)).astype(int).T
+    return distances[y, x] < 0.8 * np.sqrt((photo.sketch == 0).sum())
+
+
+def _for_sketches(affine: np.ndarray) -> np.ndarray:
+    linear, middle = affine[:, :2], np.full(2, (SKETCH_REDUCTION - 1) / 2)
+    return np.column_stack([linear, (linear @ middle + affine[:, 2] - middle) / SKETCH_REDUCTION])
+
+
+def _count_places(points: np.ndarray) -> int:
+    """Count the points, taking as one those that mark the same spot on several levels of the pyramid."""
+    return len(points) - int(np.triu(np.abs(points - points[:, None]) < TOLERANCE, 1).any(axis=0).sum())
+
+
+def _spread(points: np.ndarray, size: Size) -> float:
+    """Return the share of the frame that points scattered evenly would need to vary as much as these."""
+    points = points[np.argsort(np.abs(points - points.mean()))[:-1]]  # the furthest may be there by chance
+    return float(12 * np.sqrt(max(np.linalg.det(np.cov(as_xy(points).T)), 0)) / (size[0] * size[1]))
+
+
+def _overlap(affine: np.ndarray, first: Size, second: Size) -> float:
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    moved = ((corners * first) @ affine[:, :2].T + affine[:, 2]).astype(np.float32)
+    shared, _ = cv2.intersectConvexConvex(moved, (corners * second).astype(np.float32))
+    return min(shared / max(cv2.contourArea(moved), second[0] * second[1]), 1.0)
+
+
+def _edge_agreement(affine: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """Return the correlation of two sketches' edges, once `affine` lays the first over the second."""
+    reduced = _for_sketches(affine)
+    if np.linalg.det(affine[:, :2]) > 1:  # compare at the coarser of the two scales
+        first, second, reduced = second, first, cv2.invertAffineTransform(reduced)
+    size = second.shape[::-1]
+    shown = cv2.warpAffine(first, reduced, size, flags=cv2.INTER_NEAREST) > 0
+    shared = cv2.erode((shown & (second > 0)).astype(np.uint8), np.ones((5, 5))) > 0
+    ours = _edges(cv2.warpAffine(first, reduced, size))[:, shared]
+    theirs = _edges(second)[:, shared]
+    return float((ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1))
+
+
+def _edges(sketch: np.ndarray) -> np.ndarray:
+    """Return (2, h, w) gradients, faint and strong alike of about unit length, less their local trend."""
+    across, down = cv2.Sobel(sketch, cv2.CV_32F, 1, 0), cv2.Sobel(sketch, cv2.CV_32F, 0, 1)
+    lengths = cv2.magnitude(across, down) + 8
+    return np.stack([unit - cv2.blur(unit, (7, 7)) for unit in (across / lengths, down / lengths)])

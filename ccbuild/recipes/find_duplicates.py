@@ -1,0 +1,54 @@
+"""Group the photos in a folder by the scene that they show."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ccbuild.charts.finding import find_charts_in_file
+from ccbuild.curation.duplicates import match_photos, scenes
+from ccbuild.curation.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.errors import InputError
+from ccbuild.images.folders import find_pictures
+from ccbuild.images.reading import photo_size
+from ccbuild.jobs.parallel import run_tasks
+
+
+@dataclass(frozen=True)
+class SceneGroups:
+    groups: list[list[str]]  # two or more photos of one scene each, as paths relative to the folder
+    compared: int  # photos, those in no group included
+    skipped: list[Drop]
+
+
+def find_duplicates(photos: str | PathLike[str], *, workers: int | None = None) -> SceneGroups:
+    """Return the photos below `photos` that share a scene, be they copies, near-duplicates or other views."""
+    root = Path(photos)
+    paths = find_pictures(root)
+    if not paths:
+        raise InputError(f"{root}: holds no pictures. Name a folder of JPEG, PNG, TIFF or RAW files.")
+    names, files, skipped = [], [], []
+    with TemporaryDirectory(prefix="ccbuild-") as scratch:
+        results = run_tasks(_fingerprint_file, paths, label="Reading photos", workers=workers)
+        for number, (path, result) in enumerate(zip(paths, results, strict=True)):
+            name = path.relative_to(root).as_posix()
+            if isinstance(result, str):
+                skipped.append(Drop(name, Reason.UNREADABLE, result))
+            else:
+                names.append(name)
+                files.append(Path(scratch, str(number)))
+                files[-1].write_bytes(result)
+        matches = match_photos(StoredFingerprints(files), workers)
+    groups = [[names[photo] for photo in group] for group in scenes(matches, len(names)) if len(group) > 1]
+    return SceneGroups(groups, len(names), skipped)
+
+
+def _fingerprint_file(path: Path) -> bytes | str:
+    """Return the photo's stored fingerprint, or a sentence on why it cannot be read."""
+    try:
+        charts, picture = find_charts_in_file(path)
+        scale = picture.shape[1] / photo_size(path)[0] if charts else 1
+    except InputError as error:
+        return str(error).removeprefix(f"{path}: ")
+    return fingerprint(picture, [chart.outline * scale for chart in charts]).to_bytes()
