@@ -1,25 +1,65 @@
 """Find and read every chart in a photo."""
 
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from ccbuild.charts.chart import Chart
+from ccbuild.charts.grid import pitches, project, scaling
+from ccbuild.charts.locating import locate_charts
 from ccbuild.charts.reading import read_chart
+from ccbuild.charts.sampling import native
 from ccbuild.charts.segmentation import locate_by_segmentation
-from ccbuild.images.pixels import require_rgb
+from ccbuild.errors import InputError
+from ccbuild.images.folders import RAW_SUFFIXES
+from ccbuild.images.pixels import Size, size_of
+from ccbuild.images.reading import photo_size, read_photo
+
+DETECTORS = {"ccbuild": locate_charts, "colour": locate_by_segmentation}
+MIN_SIDE = 12  # pixels; four rows of patches need more
+FIRST_LOOK = 1000  # pixels on the longer side: a quarter of a 12 MP photo
+READABLE_PITCH = 20  # pixels; in smaller patches a reduced JPEG's colours bleed into the interior
 
 
 def find_charts(photo: np.ndarray, detector: str = "ccbuild") -> list[Chart]:
-    """Return the charts in an RGB photo (uint8, uint16 or float 0-1), best first."""
-    require_rgb(photo)
-    charts = [read_chart(photo, centres) for centres in locate_by_segmentation(photo)]
+    """Return the charts in an RGB photo (uint8, uint16 or float 0-1), best first; none if in doubt.
+
+    `detector` is "ccbuild", or "colour" for the segmentation method of colour-checker-detection.
+    """
+    if detector not in DETECTORS:
+        raise InputError(f"There is no chart detector {detector!r}. Choose from: {', '.join(DETECTORS)}.")
+    photo = native(photo)
+    if min(size_of(photo)) < MIN_SIDE:
+        return []
+    charts = [read_chart(photo, centres) for centres in DETECTORS[detector](photo)]
     return sorted(charts, key=lambda chart: -chart.quality)
 
 
-def find_charts_in_file(path: Path, detector: str = "ccbuild") -> tuple[list[Chart], np.ndarray]:
-    """Return the file's charts, in full-size pixels, and the decoded picture, which may be reduced."""
-    from ccbuild.images.reading import read_photo
+def find_charts_in_file(
+    path: str | PathLike[str], detector: str = "ccbuild"
+) -> tuple[list[Chart], np.ndarray]:
+    """Return a file's charts, in its full-size pixels, and the picture as it was decoded.
 
-    photo = read_photo(path)
-    return find_charts(photo, detector), photo
+    A large JPEG is decoded reduced, to a longer side of 1000 or more, and again only if it needs more.
+    """
+    picture = read_photo(path, FIRST_LOOK if detector == "ccbuild" else None)
+    size = size_of(picture)
+    full_size = photo_size(Path(path)) if Path(path).suffix.lower() not in RAW_SUFFIXES else size
+    charts = _enlarged(find_charts(picture, detector), size, full_size)
+    pitch = min((pitches(chart.centres).min() for chart in charts), default=0)
+    needed = int(max(full_size) * READABLE_PITCH / pitch) if charts else 2 * FIRST_LOOK
+    if max(size) < min(needed, max(full_size)):
+        picture = read_photo(path, needed)
+        charts = _enlarged(find_charts(picture, detector), size_of(picture), full_size) or charts
+    return charts, picture
+
+
+def _enlarged(charts: list[Chart], size: Size, full_size: Size) -> list[Chart]:
+    """Return the charts of a reduced picture in the pixels of the full one."""
+    to_full = scaling(size, full_size)
+    return [
+        replace(chart, centres=project(to_full, chart.centres), outline=project(to_full, chart.outline))
+        for chart in charts
+    ]

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from ccbuild.errors import InputError
+from ccbuild.images.pixels import Size
 
 COLUMNS, ROWS = 6, 4
 PATCHES = COLUMNS * ROWS
 CORNER_PATCHES = [0, 5, 23, 18]  # dark skin, bluish green, black, white
+_PRIOR = np.diag([1e-9] * 6 + [0.05] * 2)
 
 
 def cells_between(first: np.ndarray | tuple, last: np.ndarray | tuple) -> np.ndarray:
@@ -25,9 +26,22 @@ def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(flat, homography).reshape(np.shape(points))
 
 
-def fit_homography(cells: np.ndarray, pixels: np.ndarray) -> np.ndarray | None:
-    """Return the least-squares map from (N, 2) cells to pixels, or None if they do not define one."""
-    return cv2.findHomography(cells.astype(np.float32), pixels.astype(np.float32))[0]
+def fit_homography(cells: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Return the least-squares map from (N, 2) cells to pixels.
+
+    A faint pull towards no perspective keeps it defined when the cells are few or lie in an L.
+    """
+    centre = pixels.mean(axis=0)
+    scale = np.abs(pixels - centre).max() / max(np.ptp(cells), 1) + 1e-9
+    target = (pixels - centre) / scale
+    design = np.zeros((len(cells), 2, 8))
+    design[:, 0, 0:2] = design[:, 1, 3:5] = cells
+    design[:, 0, 2] = design[:, 1, 5] = 1
+    design[:, :, 6:] = -target[:, :, None] * cells[:, None]
+    design = design.reshape(-1, 8)
+    terms = np.linalg.solve(design.T @ design + _PRIOR, design.T @ target.ravel())
+    to_pixels = np.array([[scale, 0, centre[0]], [0, scale, centre[1]], [0, 0, 1]])
+    return to_pixels @ np.append(terms, 1).reshape(3, 3)
 
 
 def pitches(centres: np.ndarray) -> np.ndarray:
@@ -36,20 +50,12 @@ def pitches(centres: np.ndarray) -> np.ndarray:
     return np.array([np.linalg.norm(np.diff(grid, axis=axis), axis=-1).mean() for axis in (1, 0)])
 
 
-def is_convex(corners: np.ndarray) -> bool:
-    """Say whether four points, in order, go round a convex shape."""
-    sides = np.roll(corners, -1, axis=0) - corners
-    following = np.roll(sides, -1, axis=0)
-    turns = sides[:, 0] * following[:, 1] - sides[:, 1] * following[:, 0]
-    return bool((turns > 0).all() or (turns < 0).all())
+def unproject(homography: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Return the (..., 2) cells that a homography maps to these pixels; zeros if it is singular."""
+    return project(cv2.invert(homography)[1], pixels)
 
 
-def as_points(points: object, count: int, name: str) -> np.ndarray:
-    """Return a caller's points as a new (count, 2) array, or raise."""
-    try:
-        array = np.array(points, np.float64)
-    except (TypeError, ValueError):
-        array = np.empty(0)
-    if array.shape != (count, 2) or not np.isfinite(array).all():
-        raise InputError(f"A chart's {name} must be {count} pairs of numbers, x and y in pixels.")
-    return array
+def scaling(source: Size, target: Size) -> np.ndarray:
+    """Return the homography from a picture's pixels to those of a resized copy."""
+    x, y = np.divide(target, source)
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

@@ -1,0 +1,62 @@
+"""ccbuild's own detector: regions, lattices, poses and proof, on ever larger copies of the photo."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ccbuild.charts.grid import GRID, fit_homography, pitches, project, scaling, unproject
+from ccbuild.charts.lattices import find_seeds, grow
+from ccbuild.charts.poses import likeliest_pose
+from ccbuild.charts.proof import prove
+from ccbuild.charts.pyramid import Pyramid
+from ccbuild.charts.regions import find_regions
+from ccbuild.images.pixels import size_of
+
+MAX_LATTICES = 40  # tried in one copy, so that a wall of tiles costs little
+PROVING_PITCH = 16  # pixels: enough to see the gaps between patches
+
+
+def locate_charts(photo: np.ndarray) -> list[np.ndarray]:
+    """Return the (24, 2) patch centres of each chart in a contiguous RGB photo."""
+    pyramid = Pyramid(photo)
+    found: list[np.ndarray] = []
+    for picture in pyramid.usual:
+        found += _search(picture, pyramid, found)
+    if not found and pyramid.has_finest:
+        found += _search(pyramid.finest, pyramid, found)
+    return found
+
+
+def _search(picture: np.ndarray, pyramid: Pyramid, known: list[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield the centres, in the photo's pixels, of the charts in one copy that are not yet `known`."""
+    regions = find_regions(picture)
+    seeds = find_seeds(regions)
+    if not seeds:
+        return
+    in_photo = project(scaling(size_of(picture), size_of(pyramid.photo)), regions.centres)
+    spent = np.zeros(len(in_photo), bool)
+    for centres in known:
+        spent |= _on_chart(in_photo, centres)
+    fresh = (seed for seed in seeds if not spent[seed.region])
+    for _, seed in zip(range(MAX_LATTICES), fresh, strict=False):
+        lattice = grow(seed, regions)
+        spent[lattice.members[np.abs(lattice.cells).max(axis=1) <= 1]] = True
+        pose = likeliest_pose(lattice, regions.colours[lattice.members])
+        if pose is not None and (chart := _proved(pose, picture, pyramid)) is not None:
+            spent |= _on_chart(in_photo, chart)
+            if not any(_on_chart(chart, centres).mean() > 0.5 for centres in known):
+                yield chart
+
+
+def _proved(pose: np.ndarray, picture: np.ndarray, pyramid: Pyramid) -> np.ndarray | None:
+    """Return the centres in the photo of a chart at this pose in `picture`, judged in a copy that suits it."""
+    pitch = max(pitches(project(pose, GRID)).min(), 1)
+    closer = pyramid.at_least(max(size_of(picture)) * PROVING_PITCH / pitch)
+    centres = prove(closer, scaling(size_of(picture), size_of(closer)) @ pose)
+    return None if centres is None else project(scaling(size_of(closer), size_of(pyramid.photo)), centres)
+
+
+def _on_chart(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return which points lie among the patches of the chart with these centres."""
+    cells = unproject(fit_homography(GRID, centres), points)
+    return ((cells > -0.5) & (cells < GRID[-1] + 0.5)).all(axis=1)

@@ -1,0 +1,87 @@
+"""Fit a proposed chart to its patches' borders, and accept it only if nothing speaks against it."""
+
+import numpy as np
+
+from ccbuild.charts.borders import Cells, inspect_cells
+from ccbuild.charts.colours import TOLERANCE, fit_colours, likeness_despite_shade
+from ccbuild.charts.grid import (
+    COLUMNS,
+    GRID,
+    PATCHES,
+    ROWS,
+    cells_between,
+    fit_homography,
+    project,
+    unproject,
+)
+
+ROUNDS = 3  # of measuring the borders and fitting the grid to them
+MIN_PATCHES = 9  # with four borders and the right colour
+MIN_IN_LINE = 0.7  # share of the bordered patches that have the right colour
+MIN_LIKENESS = 0.65
+MAX_CONTINUED = 0.5  # share of the cells around the chart that may be patches too, as on a ColorChecker SG
+WIDTH_TOLERANCE = 0.1  # pitches; a patch further from the usual width is partly covered
+BEND_LENGTH = 2.0  # pitches over which a lens or a warped board bends the rows
+BEND_NOISE = 0.2  # variance of one measured centre, over that of the bend
+
+_AROUND = np.array(
+    [cell for cell in cells_between((-1, -1), (COLUMNS, ROWS)) if not (cell == GRID).all(axis=1).any()]
+)
+_CLOSENESS = np.exp(-((GRID[:, None] - GRID) ** 2).sum(axis=2) / (2 * BEND_LENGTH**2))
+# A SpyderCheckr 24 has like colours, with the first and third rows reversed: half of it matches.
+_SPYDER_ORDER = np.r_[5:-1:-1, 6:12, 17:11:-1, 18:PATCHES]
+
+
+def prove(picture: np.ndarray, homography: np.ndarray) -> np.ndarray | None:
+    """Return the (24, 2) centres of the chart at about this pose in a uint8 picture, or None if in doubt."""
+    positions = GRID.astype(np.float64)
+    for _ in range(ROUNDS):
+        cells = inspect_cells(picture, homography, positions)
+        whole = _whole(cells)
+        if whole.sum() < MIN_PATCHES - 3:
+            return None
+        homography, positions = _refit(project(homography, positions + cells.shifts), whole)
+        if np.abs(cells.shifts[whole]).max() < 0.05:
+            break
+    if not _has_chart_colours(cells) or _is_continued(picture, homography):
+        return None
+    return project(homography, positions)
+
+
+def _whole(cells: Cells) -> np.ndarray:
+    """Return which cells hold a whole patch: bordered, and as wide as the others."""
+    if not cells.bordered.any():
+        return cells.bordered
+    usual = np.sort(cells.widths[cells.bordered], axis=0)[cells.bordered.sum() // 2]
+    return cells.bordered & (np.abs(cells.widths - usual) < WIDTH_TOLERANCE).all(axis=1)
+
+
+def _refit(measured: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the homography through the `known` of (24, 2) centres, and each patch's position under it.
+
+    Positions leave the whole numbers by a smooth bend, which dies away where nothing was measured.
+    """
+    homography = fit_homography(GRID[known], measured[known])
+    off = unproject(homography, measured[known]) - GRID[known]
+    weights = np.linalg.solve(_CLOSENESS[known][:, known] + BEND_NOISE * np.eye(len(off)), off)
+    return homography, GRID + _CLOSENESS[:, known] @ weights
+
+
+def _has_chart_colours(cells: Cells) -> bool:
+    """Say whether one light explains the bordered patches. Hidden ones count neither way."""
+    fit = fit_colours(cells.colours, cells.bordered, (cells.colours > 253) | (cells.colours < 1))
+    right = cells.bordered & (fit.misfits < TOLERANCE)
+    if right.sum() < max(MIN_PATCHES, MIN_IN_LINE * cells.bordered.sum()):
+        return False
+    # The fit is supple enough to explain a few arbitrary colours; a correlation is not.
+    likeness = likeness_despite_shade(cells.colours, right)
+    ours, spyder = (
+        likeness_despite_shade(cells.colours, cells.bordered, order) for order in (None, _SPYDER_ORDER)
+    )
+    return likeness >= MIN_LIKENESS and ours > spyder
+
+
+def _is_continued(picture: np.ndarray, homography: np.ndarray) -> bool:
+    """Say whether the patches go on around the chart, which is then a block of some larger target."""
+    around = inspect_cells(picture, homography, _AROUND)
+    return bool(around.bordered.sum() > MAX_CONTINUED * max(around.inside.sum(), len(_AROUND) / 2))
