@@ -11,3 +11,11 @@ TEST_FRACTION = 0.29
 MIN_FOREGROUND = 0.002
 MAX_FOREGROUND = 0.8
 MAX_FOREGROUNDS = 5
+
+MODEL = "quick"
+MODELS = ("quick", "iih", "iih-base", "iih-lighting", "iih-guiding")
+IIH_WIDTH = 64
+HOLD_OUT = 0.1  # of the training scenes, to choose the checkpoint
+SIDE = 256  # pictures are trained on and scored as squares of this side, as in the field's papers
+PRESET = "standard"
+PRESETS = ("standard", "dovenet", "issam", "iih")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ccbuild.dataset.summary import Summary, Tally
+    from ccbuild.dataset.drops import Drop
+    from ccbuild.dataset.summary import Summary
     from ccbuild.jobs.progress import Update
 
 NAMED_FOR_EACH_REASON = 20
@@ -30,10 +31,11 @@ def progress_bar(label: str, total: float | None) -> Iterator["Update"]:
 
 
 def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ()) -> None:
-    """Name what was dropped, but for the `unnamed` kinds of input, and close with the counts."""
-    for noun, tally in summary.inputs.items():
-        if noun not in unnamed:
-            _name_drops(tally)
+    """Name what was dropped, but for the routine `unnamed` reasons, and close with the counts."""
+    for tally in summary.inputs.values():
+        for reason in tally.reasons:
+            if reason not in unnamed:
+                _name_drops([drop for drop in tally.dropped if drop.reason == reason])
     for note in summary.notes:
         say(f"Note: {note}")
     for noun, tally in summary.inputs.items():
@@ -46,9 +48,8 @@ def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ()) -> None:
         click.echo(f"report: {click.format_filename(summary.report)}")
 
 
-def _name_drops(tally: "Tally") -> None:
-    for reason, count in tally.reasons.items():
-        for drop in [drop for drop in tally.dropped if drop.reason == reason][:NAMED_FOR_EACH_REASON]:
-            say(f"{drop.name}: {reason}. {drop.detail}")
-        if count > NAMED_FOR_EACH_REASON:
-            say(f"... and {count - NAMED_FOR_EACH_REASON} more {reason}, all named in the report.")
+def _name_drops(drops: list["Drop"]) -> None:
+    for drop in drops[:NAMED_FOR_EACH_REASON]:
+        say(f"{drop.name}: {drop.reason}. {drop.detail}")
+    if (more := len(drops) - NAMED_FOR_EACH_REASON) > 0:
+        say(f"... and {more} more {drops[0].reason}, named in the report.")

@@ -10,10 +10,20 @@ from ccbuild.jobs.progress import showing_progress
 from ccbuild_cli import console
 from ccbuild_cli.extract_checkers import extract_checkers
 from ccbuild_cli.find_duplicates import find_duplicates
+from ccbuild_cli.harmonize import harmonize
+from ccbuild_cli.make_composites import make_composites
+from ccbuild_cli.rank import rank
+from ccbuild_cli.score import score
+from ccbuild_cli.validate import validate
 
 # In the order of the work, which is how `--help` lists them.
 COMMANDS = [
     extract_checkers,
+    make_composites,
+    validate,
+    score,
+    harmonize,
+    rank,
     find_duplicates,
 ]
 

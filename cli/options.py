@@ -36,3 +36,25 @@ seed = click.option("--seed", default=defaults.SEED, help="Seed of every random 
 workers = click.option("--workers", type=int, help="Tasks to run at once.  [default: all cores]")
 quality = click.option("--quality", default=defaults.QUALITY, help="JPEG quality, 1 to 100.")
 max_size = click.option("--max-size", type=int, metavar="PIXELS", help="Reduce pictures to this longer side.")
+
+
+def foreground_limits(command: Callable[..., Any]) -> Callable[..., Any]:
+    for flag, default, help_text in (
+        (
+            "--max-foregrounds",
+            defaults.MAX_FOREGROUNDS,
+            "Foregrounds for each picture; the largest are kept.",
+        ),
+        (
+            "--max-foreground",
+            defaults.MAX_FOREGROUND,
+            "Largest share of the picture that a foreground may cover.",
+        ),
+        (
+            "--min-foreground",
+            defaults.MIN_FOREGROUND,
+            "Smallest share of the picture that a foreground may cover.",
+        ),
+    ):
+        command = click.option(flag, default=default, help=help_text)(command)
+    return command

@@ -1,7 +1,7 @@
 """Run tasks resumably: a finished task is remembered under a key made of all that it depends on."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -72,10 +72,16 @@ class Journal(Generic[SomeTask]):
 
     def finish(self, label: str, workers: int | None) -> list[Any]:
         """Run the tasks that are left, and return the results of all."""
-        # Outdated entries are forgotten first, because the tasks below overwrite their files.
-        self._save()
         tasks = list(self._pending.values())
-        entries = run_tasks(partial(_run, self._output), tasks, label=label, workers=workers)
+        return self._record(run_tasks(partial(_run, self._output), tasks, label=label, workers=workers))
+
+    def finish_here(self) -> list[Any]:
+        """The same, one by one, for tasks that spread their own work over the cores."""
+        return self._record(_run(self._output, task) for task in self._pending.values())
+
+    def _record(self, entries: Iterator[dict[str, Any]]) -> list[Any]:
+        # Outdated entries are forgotten first, because the tasks overwrite their files.
+        self._save()
         for key, entry in zip(self._pending, entries, strict=True):
             line = json.dumps({"key": key, **entry})
             append_line(self._path, line)

@@ -1,0 +1,115 @@
+"""Tell what the values of a mask picture mean: on and off, a soft edge, or a label for each object."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ccbuild.images.boxes import Box
+from ccbuild.images.pixels import to_uint8
+
+VOID = 255  # in an index mask, the unlabelled border round each object
+VOID_COLOUR = 0xE0E0C0  # that border in the VOC palette
+# Labels cover areas, so most of their pixels equal the neighbours on the right and below. The greys of
+# a soft edge do not.
+FLAT_SHARE = 0.6
+# Pieces of one label that lie closer than this share of the longer side are one object, partly hidden.
+OBJECT_GAP = 0.03
+# A picture with more than this share of greys and colours is a photo.
+MAX_SOFT_SHARE = 0.5
+
+
+class NotAMaskError(Exception):
+    """The picture is neither a binary, a soft nor an index mask."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    pixels: np.ndarray  # (height, width) integers
+    values: list[int] | None = None  # those that mark objects; None if `pixels` is a 0 and 255 mask
+
+    def union(self) -> np.ndarray:
+        return self.pixels if self.values is None else to_mask(np.isin(self.pixels, self.values))
+
+    def objects(self) -> Iterator[np.ndarray]:
+        """Yield a 0 and 255 mask for each object, and at least one. A class label may hold several."""
+        if not self.values:
+            yield self.union()
+            return
+        gap = np.ones((max(round(OBJECT_GAP * max(self.pixels.shape)), 1),) * 2, np.uint8)
+        for value in self.values:
+            selected = self.pixels == value
+            count, groups = cv2.connectedComponents(cv2.dilate(selected.view(np.uint8), gap))
+            yield from (to_mask(selected & (groups == group)) for group in range(1, count))
+
+
+def to_mask(selected: np.ndarray) -> np.ndarray:
+    """Return 0 and 255 for a bool array."""
+    return selected.view(np.uint8) * np.uint8(255)
+
+
+def from_indices(indices: np.ndarray) -> Labels:
+    values = _marking_values(indices)
+    objects = [value for value in values if value != VOID]
+    return Labels(indices, objects) if len(values) > 1 else Labels(to_mask(indices > 0))
+
+
+def from_soft(pixels: np.ndarray, top: int = 255) -> Labels:
+    """Threshold (height, width, channels) samples at half of `top`."""
+    grey = np.maximum.reduce(cv2.split(pixels))
+    if np.count_nonzero((grey > top // 32) & (grey < top - top // 32)) > MAX_SOFT_SHARE * grey.size:
+        raise NotAMaskError
+    return Labels(to_mask(grey > top // 2))
+
+
+def from_grey(grey: np.ndarray) -> Labels:
+    """Interpret (height, width) uint8 or uint16 that was stored without loss."""
+    marked = grey[Box.around(grey if grey.dtype == np.uint8 else to_mask(grey > 0)).slices]
+    top = int(marked.max(initial=0))
+    if top <= 1 or not cv2.countNonZero(cv2.inRange(marked, np.array(1.0), np.array(top - 1.0))):
+        return Labels(grey if top == 255 and grey.dtype == np.uint8 else to_mask(grey > 0))
+    if not _is_flat(marked, (marked != 0) & (marked != top)) and not (
+        top < 128 and _is_flat(marked, marked != 0)
+    ):
+        return from_soft(grey, top)
+    # White is void only where it lies round the labels; elsewhere it is one more of them.
+    white = np.iinfo(grey.dtype).max
+    voids = (VOID, white) if top in (VOID, white) and _borders_background(grey, top) else ()
+    return Labels(grey, [value for value in _marking_values(marked) if value not in voids])
+
+
+def from_colours(rgb: np.ndarray) -> Labels:
+    """Interpret (height, width, 3) uint8 or uint16 that was stored without loss."""
+    red = cv2.extractChannel(rgb, 0)
+    if all(cv2.norm(red, cv2.extractChannel(rgb, channel), cv2.NORM_INF) == 0 for channel in (1, 2)):
+        return from_grey(red)
+    packed = to_uint8(rgb) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    if not _is_flat(packed, packed != 0):
+        return from_soft(rgb, int(rgb.max()))
+    # The few pixels where two colours blend are no objects.
+    colours = np.unique(packed[:-1, :-1][_flat_pixels(packed)]).tolist()
+    objects = [colour for colour in colours if colour not in (0, VOID_COLOUR)]
+    return Labels(packed, objects) if len(colours) > 2 else Labels(to_mask(np.isin(packed, objects)))
+
+
+def _marking_values(labels: np.ndarray) -> list[int]:
+    return (np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1).tolist()
+
+
+def _borders_background(labels: np.ndarray, value: int) -> bool:
+    """Whether `value` is mostly a thin line, or covers most of the edge between objects and background."""
+    rim = labels[(cv2.dilate(to_mask(labels == 0), np.ones((3, 3), np.uint8)) > 0) & (labels != 0)]
+    line = to_mask(labels == value)
+    core = cv2.erode(line, np.ones((7, 7), np.uint8))
+    return bool(
+        2 * cv2.countNonZero(core) < cv2.countNonZero(line) or 4 * (rim == value).sum() > 3 * rim.size
+    )
+
+
+def _flat_pixels(labels: np.ndarray) -> np.ndarray:
+    return (labels[:-1, :-1] == labels[1:, :-1]) & (labels[:-1, :-1] == labels[:-1, 1:])
+
+
+def _is_flat(labels: np.ndarray, among: np.ndarray) -> bool:
+    return bool(np.count_nonzero(_flat_pixels(labels) & among[:-1, :-1]) > FLAT_SHARE * among.sum())

@@ -1,0 +1,118 @@
+"""extract-checkers: from a folder of photos to the real images and their lights (ccHarmony, section 2.1)."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ccbuild import defaults
+from ccbuild.charts.finding import DETECTORS
+from ccbuild.curation.likeness import Likeness
+from ccbuild.curation.selection import select_photos
+from ccbuild.dataset import work
+from ccbuild.dataset.decisions import empty_decisions, read_decisions
+from ccbuild.dataset.matching import match_masks
+from ccbuild.dataset.names import NameIndex, assign_ids
+from ccbuild.dataset.photo import Photo
+from ccbuild.dataset.references import read_references
+from ccbuild.dataset.summary import Summary, Tally
+from ccbuild.errors import InputError
+from ccbuild.images.folders import find_pictures
+from ccbuild.jobs.files import write_atomically
+from ccbuild.jobs.journal import Journal
+from ccbuild.jobs.output import claim_output
+from ccbuild.recipes.real_images import crop_tasks
+from ccbuild.recipes.survey import Survey
+from ccbuild.reports.work import work_report
+
+
+def extract_checkers(
+    photos: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    masks: str | PathLike[str] | None = None,
+    assume_neutral: bool = False,
+    write_crops: bool = False,
+    min_crop: float = defaults.MIN_CROP,
+    detector: str = "ccbuild",
+    annotations: str | PathLike[str] | None = None,
+    patch_colors: str | PathLike[str] | None = None,
+    workers: int | None = None,
+) -> Summary:
+    """Find and read the charts in a folder of photos, select photos, choose crops, and write a WORK folder.
+
+    A rerun measures only the photos that have changed.
+    """
+    if detector not in DETECTORS:
+        raise InputError(f"There is no chart detector {detector!r}. Choose from: {', '.join(DETECTORS)}.")
+    photos, output = Path(photos), Path(output)
+    criteria = work.Criteria(detector, min_crop, assume_neutral)
+    names = _photo_names(photos, output, Path(masks) if masks else None)
+    ids = dict(zip(names, assign_ids(names), strict=True))
+    masked = match_masks(Path(masks), {name: name for name in names}, photos).by_owner if masks else {}
+    published, notes = _published_colours(Path(patch_colors), names) if patch_colors else ({}, [])
+
+    with claim_output(output, "WORK", tolerated=[work.DECISIONS]) as claimed:
+        work.refuse_later_format(output)
+        decisions = read_decisions(output / work.DECISIONS, ids)
+        surveys = [
+            Survey(
+                photos / name, name, ids[name], detector, decisions.get(name).centres(), published.get(name)
+            )
+            for name in names
+        ]
+        surveying = Journal(claimed, "surveys", surveys)
+        measured = [Photo.from_json(row) for row in surveying.finish("Reading photos", workers)]
+        likeness = Likeness.measure(claimed, measured, workers)
+        selected = select_photos(likeness.with_scenes(measured), likeness, criteria, decisions, masked)
+
+        cropping = Journal(claimed, "crops", crop_tasks(photos, selected) if write_crops else [])
+        crops = cropping.finish("Writing crops", workers)
+        result = work.Work(output, photos, criteria, decisions.digest, selected)
+        summary = _summarise(result, len(crops), notes + decisions.notes)
+        records = work.write_work(claimed, result)
+        claimed.write(work.REPORT, work_report(result, likeness, summary))
+        claimed.keep_only([*surveying.files, *cropping.files, *records, work.MATCHES, work.REPORT])
+        if not (output / work.DECISIONS).exists():  # the user's file, so not written through `claimed`
+            write_atomically(output / work.DECISIONS, empty_decisions())
+    return summary
+
+
+def _photo_names(photos: Path, output: Path, masks: Path | None) -> list[str]:
+    if output.resolve() == photos.resolve():
+        raise InputError(f"{output}: holds the photos, which ccbuild never writes to. Choose another output.")
+    paths = find_pictures(photos)
+    if masks and masks.is_dir() and photos.resolve() in masks.resolve().parents:
+        inside = photos / masks.resolve().relative_to(photos.resolve())
+        paths = [path for path in paths if not path.is_relative_to(inside)]
+    if not paths:
+        raise InputError(
+            f"{photos}: holds no photos. ccbuild reads JPEG, PNG, TIFF, WebP, HEIC and camera RAW."
+        )
+    return [path.relative_to(photos).as_posix() for path in paths]
+
+
+def _published_colours(folder: Path, names: Sequence[str]) -> tuple[dict[str, np.ndarray], list[str]]:
+    references, drops = read_references(folder)
+    index = NameIndex(names)
+    colours = {}
+    notes = [drop.detail for drop in drops]
+    for reference in references:
+        owners = index.owners(PurePosixPath(reference.name), exact=True)
+        if len(owners) == 1:
+            colours[owners[0]] = reference.light.patches
+        elif owners:
+            notes.append(f"{reference.name} fits both {owners[0]} and {owners[1]}, and is used for neither.")
+    if not colours:
+        raise InputError(f"{folder}: no CSV file has the stem of a photo, such as {names[0]}.")
+    return colours, notes
+
+
+def _summarise(result: work.Work, crops: int, notes: list[str]) -> Summary:
+    kept = [photo for photo in result.photos if photo.kept]
+    tally = Tally(len(kept), [photo.drop for photo in result.photos if photo.drop])
+    if not kept and not any(photo.charts for photo in result.photos) and not result.criteria.assume_neutral:
+        notes = [*notes, "No photo has a chart. For ordinary photos, add --assume-neutral."]
+    written = {"records": len(result.photos)} | ({"crops": crops} if crops else {})
+    return Summary({"photos": tally}, written, notes, result.folder / work.REPORT)

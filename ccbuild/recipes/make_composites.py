@@ -1,0 +1,104 @@
+"""make-composites: relight each foreground under other photos' lights (ccHarmony, section 2.3)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from ccbuild import defaults
+from ccbuild.curation.foregrounds import ForegroundLimits
+from ccbuild.curation.light_splits import Precedents
+from ccbuild.curation.splits import Splitter
+from ccbuild.dataset.layout import check_subset_name
+from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
+from ccbuild.dataset.summary import Summary
+from ccbuild.dataset.writer import Encoding
+from ccbuild.errors import InputError
+from ccbuild.lights.devices import choose_device
+from ccbuild.lights.methods import method_named
+from ccbuild.recipes.compositing import CompositeTask, Settings
+from ccbuild.recipes.planning import find_subjects, plan_lights
+from ccbuild.recipes.publishing import Provenance, publish
+
+# Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
+# nearly white object, which most lights clip.
+CANDIDATES_PER_REFERENCE = 6
+
+
+def make_composites(
+    work: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    masks: str | PathLike[str],
+    references: int = defaults.REFERENCES,
+    method: str = "default",
+    lights: str | PathLike[str] | None = None,
+    name: str = defaults.COMPOSITES_NAME,
+    seed: int = defaults.SEED,
+    test_fraction: float = defaults.TEST_FRACTION,
+    split_lists: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    min_foreground: float = defaults.MIN_FOREGROUND,
+    max_foreground: float = defaults.MAX_FOREGROUND,
+    max_foregrounds: int = defaults.MAX_FOREGROUNDS,
+    max_size: int | None = None,
+    quality: int = defaults.QUALITY,
+    device: str = "cpu",
+    workers: int | None = None,
+) -> Summary:
+    """Write the subset `name` of a DATASET from a WORK's photos and their masks.
+
+    `lights` is another WORK, a folder of ccHarmony CSV files or "spectral". A rerun redoes only what changed.
+    """
+    if references < 1:
+        raise InputError(f"--references must be 1 or more, not {references}.")
+    check_subset_name(name)
+    method_named(method)
+    limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
+    device = device if device == "cpu" else str(choose_device(device))
+    settings = Settings(method, references, limits, Encoding(quality, max_size), device)
+    splitter = Splitter(test_fraction, seed)
+    lights = lights if lights is None or isinstance(lights, str) else Path(lights)
+    lists = [Path(p) for p in ([split_lists] if isinstance(split_lists, str | PathLike) else split_lists)]
+    subjects = find_subjects(Path(work), Path(masks))
+
+    with open_subset(Path(output), name) as subset:
+        plan = plan_lights(subjects, lights, splitter, lists, Precedents(subset.pairs_elsewhere()))
+        shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
+        tasks = []
+        for subject in subjects.masked:
+            photo = subject.photo
+            candidates = plan.pool_for(photo).candidates(photo, CANDIDATES_PER_REFERENCE * references)
+            tasks.append(
+                CompositeTask(subject, plan.splits[photo.name], candidates, settings, photo.name in shown)
+            )
+        built = subset.build(tasks, "Relighting", workers, CompositeTask.still_holds)
+
+        options = {
+            "method": method,
+            "references": references,
+            "lights": Path(lights).resolve().name if lights else None,
+            "seed": seed,
+            "test_fraction": test_fraction,
+            "split_lists": [path.resolve().name for path in lists],
+            "min_foreground": min_foreground,
+            "max_foreground": max_foreground,
+            "max_foregrounds": max_foregrounds,
+            "max_size": max_size,
+            "quality": quality,
+            "device": device,
+        }
+        notes = subjects.notes + plan.notes + _shortfall(built, references)
+        kept = {"photos": "photo", "masks": "mask", "references": "composite"}
+        drops = subjects.drops | {"references": plan.drops}
+        return publish(subset, built, Provenance("make-composites", options, kept, drops, notes))
+
+
+def _shortfall(built: Built, references: int) -> list[str]:
+    counts = Counter(pair["mask"] for pair in built.pairs)
+    if not (short := [count for count in counts.values() if count < references]):
+        return []
+    amount = f"{min(short)} to {max(short)}" if min(short) < max(short) else str(short[0])
+    return [
+        f"{len(short)} of {len(counts)} foregrounds have fewer than {references} references ({amount}): "
+        "their split has no more usable lights from other scenes. Add photos, or --lights spectral."
+    ]

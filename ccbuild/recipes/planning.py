@@ -1,0 +1,145 @@
+"""Decide what to relight with what: each photo's masks, its split and its pool of reference lights."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ccbuild.curation.light_splits import Precedents, split_outside_lights, split_photos
+from ccbuild.curation.references import Pool
+from ccbuild.curation.splits import MIN_SCENES, Splitter
+from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.layout import Split
+from ccbuild.dataset.masks import MaskSource
+from ccbuild.dataset.matching import match_masks
+from ccbuild.dataset.names import without_suffix
+from ccbuild.dataset.photo import Photo
+from ccbuild.dataset.references import SPECTRAL, Reference, read_references, spectral_references
+from ccbuild.dataset.split_lists import read_split_lists
+from ccbuild.dataset.work import MANIFEST, Work, read_work
+from ccbuild.errors import InputError
+from ccbuild.recipes.revising import revise
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A kept photo that has masks."""
+
+    path: Path
+    photo: Photo
+    masks: list[MaskSource]
+
+
+@dataclass
+class Subjects:
+    work: Work
+    masked: list[Subject]
+    drops: dict[str, list[Drop]] = field(default_factory=dict)  # by kind of input
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Plan:
+    splits: dict[str, Split]  # by photo
+    pools: dict[tuple[Split, bool], Pool]  # by split, and by whether the photo has a chart
+    drops: list[Drop]  # lights that cannot be used
+    notes: list[str]
+
+    def pool_for(self, photo: Photo) -> Pool:
+        return self.pools[self.splits[photo.name], bool(photo.charts)]
+
+
+def find_subjects(work_folder: Path, masks: Path) -> Subjects:
+    """Join a WORK's kept photos with their masks."""
+    work = read_work(work_folder)
+    if not work.photos_folder.is_dir():
+        raise InputError(
+            f"{work.photos_folder}: the photos of {work_folder} are no longer here. "
+            "Run extract-checkers on their new place, with the same output."
+        )
+    matched = match_masks(
+        masks, {photo.name: _mask_owner(photo) for photo in work.photos}, work.photos_folder
+    )
+    work, notes = revise(work, matched.by_owner)
+    subjects = Subjects(work, [], {"photos": [], "masks": matched.drops}, notes)
+    for photo in work.photos:
+        sources = matched.by_owner.get(photo.name, [])
+        if photo.drop:
+            detail = f"{photo.name} is dropped as {photo.drop.reason}."
+            matched.drops.extend(Drop(source.name, Reason.PHOTO_DROPPED, detail) for source in sources)
+        elif sources:
+            subjects.masked.append(Subject(work.photos_folder / photo.name, photo, sources))
+        else:
+            subjects.drops["photos"].append(Drop(photo.name, Reason.NO_MASK, "No mask has its name."))
+    if not subjects.masked:
+        raise InputError(_no_subjects(subjects, masks))
+    return subjects
+
+
+def plan_lights(
+    subjects: Subjects,
+    lights: str | Path | None,
+    splitter: Splitter,
+    split_lists: Sequence[Path] = (),
+    precedents: Precedents | None = None,
+) -> Plan:
+    """Split the photos, and give each split its own lights."""
+    precedents = precedents or Precedents()
+    photos = [photo for photo in subjects.work.photos if photo.size]
+    masked = [subject.photo for subject in subjects.masked]
+    listed, notes = read_split_lists(split_lists, [photo.name for photo in subjects.work.photos])
+    splits = split_photos(photos, {photo.name for photo in masked}, splitter, listed, precedents)
+    in_use = {splits.by_photo[photo.name] for photo in masked}
+    if splitter.test_fraction and Split.TEST not in in_use:
+        scenes = len({photo.scene for photo in masked})
+        notes.append(
+            f"The test list is empty: it takes {2 * MIN_SCENES} scenes with masks, and there are {scenes}."
+        )
+
+    pools, drops = {}, []
+    for has_chart in sorted({bool(photo.charts) for photo in masked}):
+        if lights is None and has_chart:
+            own = _lights_of(subjects.work)
+            divided = {split: [r for r in own if splits.by_photo[r.name] == split] for split in Split}
+        else:
+            outside, drops = _outside_lights(SPECTRAL if lights is None else lights, splitter.seed)
+            divided = split_outside_lights(outside, photos, splits.by_photo, splitter, precedents)
+        for split, references in divided.items():
+            pool = Pool(references, splitter.seed)
+            pools[split, has_chart] = pool if has_chart else pool.centred()
+    return Plan(splits.by_photo, pools, drops, notes + splits.notes)
+
+
+def _mask_owner(photo: Photo) -> str:
+    """A RAW file and the JPEG saved with it are one photo, so their shared stem is not ambiguous."""
+    twin = photo.duplicate_of
+    return twin if twin and without_suffix(twin) == without_suffix(photo.name) else photo.name
+
+
+def _lights_of(work: Work) -> list[Reference]:
+    return [Reference.of_photo(photo) for photo in work.photos if photo.kept and photo.charts]
+
+
+def _outside_lights(lights: str | Path, seed: int) -> tuple[list[Reference], list[Drop]]:
+    if isinstance(lights, str) and lights.lower() == SPECTRAL:
+        return spectral_references(seed), []
+    folder = Path(lights)
+    if not (folder / MANIFEST).is_file():
+        if not folder.is_dir():
+            raise InputError(
+                f"{folder}: no such folder. --lights takes a WORK, a folder of CSV files, or {SPECTRAL}."
+            )
+        return read_references(folder)
+    if not (references := _lights_of(revise(read_work(folder))[0])):
+        raise InputError(f"{folder}: has no kept photo with a chart, so it has no lights to lend.")
+    return references, []
+
+
+def _no_subjects(subjects: Subjects, masks: Path) -> str:
+    kept = next((photo for photo in subjects.work.photos if photo.kept), None)
+    if kept is None:
+        return f"{subjects.work.folder}: no photo was kept. Its report.html says why."
+    example = Path(kept.name).stem
+    first = next((f" {drop.name}: {drop.detail}" for drop in subjects.drops["masks"]), "")
+    return (
+        f"{masks}: no mask belongs to a kept photo. Name them like {example}.png or {example}_1.png.{first}"
+    )
