@@ -1,0 +1,100 @@
+"""How IIH is trained and applied."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from ccbuild.images.pixels import size_of, to_float, to_uint8, white_level
+from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
+from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
+from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
+from ccbuild.models.iih.network import IntrinsicNetwork, Intrinsics
+from ccbuild.models.precision import mixed_precision
+from ccbuild.models.scoring.presets import square_mask, square_picture
+
+EPOCHS = 100
+PAPER_WIDTH = 64
+PAPER_RATE = 1e-4
+RIDGE = 1e-4
+SHADING_BLUR = 1 / 16  # of the side: what is finer than this is the decoder's blur, and not light
+
+
+class IntrinsicHarmonizer(Harmonizer):
+    def __init__(self, side: int, width: int, *, lighting: bool, guiding: bool, loss_weights: str) -> None:
+        super().__init__()
+        self.side, self.width, self.loss_weights = side, width, LOSS_WEIGHTS[loss_weights]
+        self.network = IntrinsicNetwork(width, lighting=lighting, guiding=guiding)
+        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def regimen(self, pairs: int) -> Regimen:
+        # Adam's best rate is inversely proportional to a network's width.
+        rate = PAPER_RATE * PAPER_WIDTH / self.width
+        return Regimen(steps=EPOCHS * pairs, batch_size=1, learning_rate=rate, watched=64)
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), betas=(0.5, 0.999), fused=True)
+
+    def schedule(self, progress: float) -> float:
+        epoch = int(progress * EPOCHS) + 1
+        return 1 - max(0, epoch - EPOCHS // 2) / (EPOCHS // 2 + 1)
+
+    def examples(self, pictures: np.ndarray) -> np.ndarray:
+        return pictures
+
+    def forward(self, examples: Tensor, random: np.random.Generator) -> Tensor:
+        flipped = torch.stack([example.flip(1) if random.random() < 0.5 else example for example in examples])
+        composite, real, mask = _channels_first(flipped)
+        found = losses(self.split(composite, mask), real)
+        return torch.stack([self.loss_weights[name] * loss for name, loss in found.items()]).sum()
+
+    def split(self, composite: Tensor, mask: Tensor, codes: Tensor | None = None) -> Intrinsics:
+        with mixed_precision(self.device):
+            return self.network(composite, mask, codes)
+
+    @torch.no_grad()
+    def errors(self, examples: Tensor) -> Tensor:
+        composite, real, mask = _channels_first(examples)
+        squares = (255 * (self.split(composite, mask).picture - real)).square()
+        return (squares * mask).mean((1, 2, 3)) / mask.mean((1, 2, 3))
+
+    def reduce(self, picture: np.ndarray, mask: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Return a picture and its mask as the network takes them: batches of one, at the training size."""
+        small = to_float(square_picture(to_uint8(picture), self.side))
+        inputs = torch.from_numpy(np.dstack([small, square_mask(mask, self.side)])).to(self.device)
+        composite, weights = inputs.permute(2, 0, 1)[None].split([3, 1], 1)
+        return composite, weights
+
+    @torch.no_grad()
+    def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        small, weights = self.reduce(composite, mask)
+        output = self.split(small, weights).picture
+        before, after, inside = (batch[0].permute(1, 2, 0).cpu() for batch in (small, output, weights))
+        if composite.shape[:2] == (self.side, self.side):
+            return _paste(after.numpy(), composite, mask)
+        return _carry_change(before, after, inside[..., 0] > 0, composite, mask)
+
+
+def _channels_first(examples: Tensor) -> list[Tensor]:
+    return [part.permute(0, 3, 1, 2) for part in unpack(examples)]
+
+
+def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    levels = np.rint(foreground.clip(0, 1) * white_level(composite)).astype(composite.dtype)
+    return np.where(mask[..., None] > 0, levels, composite)
+
+
+def _carry_change(
+    before: Tensor, after: Tensor, inside: Tensor, composite: np.ndarray, mask: np.ndarray
+) -> np.ndarray:
+    """Give a composite of any size the change that its (side, side, 3) reduction went through.
+
+    Enlarging the network's output would blur the foreground. The change travels as a colour map, and what
+    that leaves over as a smooth shading, so the composite keeps its own detail.
+    """
+    colour_map = solve(moments(before[inside].double(), after[inside].double()), RIDGE).float()
+    leftover = (after - recolour(before, colour_map).clamp(0, 1)) * inside[..., None]
+    spread = cv2.GaussianBlur(np.dstack([leftover, inside.float()]), (0, 0), SHADING_BLUR * len(inside))
+    shading = cv2.resize(spread[..., :3] / (spread[..., 3:] + 1e-6), size_of(composite))
+    shading += to_float(recolour_foreground(composite, mask, [colour_map]))
+    return _paste(shading, composite, mask)

@@ -1,0 +1,56 @@
+"""New training pairs from old ones, so that a few hundred photos cannot be learned by heart."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ccbuild.models.colour_map import moments, solve, terms
+
+REPAIRED = 0.85  # the share of pairs that take another pair's change of colour
+RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
+FAINT_CHANGE = 3e-3  # a squared change below which JPEG noise hides how much of it a pixel received
+
+# Standard deviations, in natural logarithms, of the changes to a whole picture.
+EXPOSURE = 0.12
+CAST = 0.05
+CONTRAST = 0.12
+SATURATION = 0.2
+
+
+def augment(
+    composite: Tensor, real: Tensor, mask: Tensor, foreground: int, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Return a new composite and real image for (B, N, C) points, whose first `foreground` lie in the mask.
+
+    The real image is graded afresh, and its foreground then takes the change of colour of another pair.
+    What a colour map cannot explain of the composite, such as noise or shading, stays with it.
+    """
+    changes = solve(moments(real[:, :foreground], composite[:, :foreground]), RIDGE)
+    explained = _change(real, changes)
+    received = _share_received(composite - real, explained, mask)
+    unexplained = composite - real - received * explained
+
+    swapped = torch.from_numpy(random.random((len(real), 1, 1)) < REPAIRED).to(real.device)
+    changes = torch.where(swapped, changes.roll(1, 0), changes)
+    real = _grade(real, random)
+    return (real + received * _change(real, changes) + unexplained).clamp(0, 1), real
+
+
+def _change(colours: Tensor, maps: Tensor) -> Tensor:
+    return (colours + terms(colours) @ maps).clamp(0, 1) - colours
+
+
+def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
+    """Return how much of the foreground's change each point took: resizing blends the two sides of a seam."""
+    agreement = (change * explained).sum(-1, keepdim=True) + FAINT_CHANGE * mask
+    return (agreement / (explained.square().sum(-1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
+
+
+def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
+    """Return whole pictures as another camera might have rendered them."""
+
+    def factors(deviation: float, channels: int = 1) -> Tensor:
+        return torch.from_numpy(random.lognormal(0, deviation, (len(colours), 1, channels))).to(colours)
+
+    colours = torch.lerp(colours.mean(-1, keepdim=True), colours, factors(SATURATION)).clamp(1e-4, 1)
+    return ((colours.log() * factors(CONTRAST)).exp() * factors(EXPOSURE) * factors(CAST, 3)).clamp(0, 1)

@@ -1,0 +1,117 @@
+"""The quick model's network: from sampled colours to colour maps."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from ccbuild.models.colour_map import TERMS, gain_map, recolour
+from ccbuild.models.precision import mixed_precision
+from ccbuild.models.quick.points import STEPS
+
+ROUNDS = 2  # each round sees what the one before has left
+POINT_WIDTH = 32
+SEAM_WIDTH = 64
+HEAD_WIDTH = 256
+VOTES = 4  # weighted means of the seam, each free to trust other crossings
+QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+DARK = 0.05  # added before a logarithm, which would otherwise be all noise in the shadows
+# Brightness and two colour differences; these vary less, and are scaled to match.
+OPPONENTS = ((0.5, 2.5, -2.0), (0.5, 0.0, 4.0), (0.5, -2.5, -2.0))
+
+
+def opponent(values: Tensor) -> Tensor:
+    return values @ values.new_tensor(OPPONENTS)
+
+
+def logarithm(colours: Tensor) -> Tensor:
+    """Return colours on a scale where a change of light is nearly a shift, and mid-grey is zero."""
+    return opponent((colours + DARK).log() + 0.8)
+
+
+def perceptron(*widths: int) -> nn.Sequential:
+    layers = [(nn.Linear(inputs, outputs), nn.ReLU(True)) for inputs, outputs in pairwise(widths)]
+    return nn.Sequential(*(layer for pair in layers for layer in pair))
+
+
+class Palette(nn.Module):
+    """Describes the (B, N, 3) colours of a region, by learned means and by quantiles."""
+
+    size = POINT_WIDTH + 3 * len(QUANTILES)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.points = perceptron(3, POINT_WIDTH, POINT_WIDTH)
+
+    def forward(self, colours: Tensor) -> Tensor:
+        features = logarithm(colours)
+        with mixed_precision(colours.device):
+            means = self.points(features).mean(1)
+        ranks = [int(quantile * colours.shape[1]) for quantile in QUANTILES]
+        quantiles = colours.mT.sort().values[..., ranks].mT
+        return torch.cat([means, logarithm(quantiles).flatten(1)], 1)
+
+
+class Seam(nn.Module):
+    """Describes (B, S, steps, 4) crossings, colour and mask. Those within one surface show the change."""
+
+    size = SEAM_WIDTH + VOTES * 3 * len(STEPS)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.points = perceptron(4 * len(STEPS), SEAM_WIDTH, SEAM_WIDTH)
+        self.trust = nn.Linear(SEAM_WIDTH, VOTES)
+
+    def forward(self, crossings: Tensor) -> Tensor:
+        colours = logarithm(crossings[..., :3]).flatten(2)
+        steps = torch.cat([colours[..., -3:], 3 * (colours[..., 3:] - colours[..., :-3])], -1)
+        with mixed_precision(crossings.device):
+            features = self.points(torch.cat([steps, crossings[..., 3] - 0.5], -1))
+            trust = self.trust(features)
+        votes = trust.mT.float().softmax(-1) @ steps
+        return torch.cat([features.mean(1), votes.flatten(1)], 1)
+
+
+class Round(nn.Module):
+    """Predicts one colour map, which is the identity before training."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.palette, self.seam = Palette(), Seam()
+        self.head = perceptron(2 * Palette.size + Seam.size, HEAD_WIDTH, HEAD_WIDTH)
+        self.output = nn.Linear(HEAD_WIDTH, 3 * (TERMS + 1))
+        nn.init.zeros_(self.output.weight)
+        nn.init.zeros_(self.output.bias)
+
+    def forward(self, foreground: Tensor, crossings: Tensor, background: Tensor) -> Tensor:
+        features = torch.cat([self.palette(foreground), self.seam(crossings), background], 1)
+        output = self.output(self.head(features)).unflatten(1, (TERMS + 1, 3))
+        # Most of a change of light is a gain, so the other terms start out with less say.
+        return gain_map((0.3 * output[:, 0]).clamp(-2, 2).exp()) + 0.05 * output[:, 1:]
+
+
+class QuickNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.background = Palette()
+        self.rounds = nn.ModuleList(Round() for _ in range(ROUNDS))
+
+    def forward(self, foreground: Tensor, background: Tensor, seam: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """Return each round's (B, 13, 3) maps and the foreground colours after them, not clipped.
+
+        The points are as `Stretch.split` gives them, with four channels: sRGB on 0-1 and the mask.
+        """
+        context = self.background(background[..., :3])
+        colours, results = foreground[..., :3], []
+        for round_ in self.rounds:
+            if results:
+                seam = _recolour_seam(seam, results[-1][0].detach())
+                colours = results[-1][1].clamp(0, 1)
+            maps = round_(colours.detach(), seam, context)
+            results.append((maps, recolour(colours, maps)))
+        return results
+
+
+def _recolour_seam(seam: Tensor, maps: Tensor) -> Tensor:
+    colours, mask = seam.flatten(1, 2).split([3, 1], -1)
+    return torch.cat([colours.lerp(recolour(colours, maps).clamp(0, 1), mask), mask], -1).view_as(seam)

@@ -1,0 +1,1 @@
+"""Metrics, their intervals and the ranking of votes. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Train a harmonizer: seeded, resumable, on one device or many."""

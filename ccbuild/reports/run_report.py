@@ -1,0 +1,99 @@
+"""RUN/report.html: the verdict, the scores, the learning curve, and the best and worst cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from markupsafe import Markup
+
+from ccbuild.dataset.run import RunRecord
+from ccbuild.defaults import SIDE
+from ccbuild.images.pixels import fit_within
+from ccbuild.models.examination import Examination, Method
+from ccbuild.models.scoring.scoreboard import Scored
+from ccbuild.models.scoring.triples import read_composite, read_foreground
+from ccbuild.models.stored import Trained
+from ccbuild.reports import plots
+from ccbuild.reports.pages import inline_picture, render
+
+CASES = 4  # of each kind
+
+
+@dataclass(frozen=True)
+class Case:
+    row: Scored
+    pictures: dict[str, str]  # data URLs by caption
+
+
+def run_report(
+    trained: Trained,
+    hidden: Trained | None,
+    examinations: Sequence[Examination],
+    model: Method,
+    notes: list[str],
+) -> str:
+    return render(
+        "run.html",
+        architecture=trained.architecture,
+        record=trained.record,
+        examinations=examinations,
+        notes=notes,
+        curve=_learning_curve(trained.record, hidden.record if hidden else None),
+        gains=[_gains(examination.rows) for examination in examinations],
+        cases=[_cases(examination.rows, model) for examination in examinations],
+        dropped=trained.record.dropped
+        + [drop for examination in examinations for drop in examination.dropped],
+    )
+
+
+def _learning_curve(record: RunRecord, hidden: RunRecord | None) -> Markup:
+    series = {"training pairs": [(point.step, point.training) for point in record.curve]}
+    for name, source in {"held-out scenes": record, "held out, background hidden": hidden}.items():
+        if source and source.held_out:
+            series[name] = [(point.step, point.held_out or 0) for point in source.curve]
+    lines = {name: (np.array(points)[:, 0], np.array(points)[:, 1]) for name, points in series.items()}
+    return plots.curves(lines, "Learning curve", "step", "fMSE")
+
+
+def _gain(row: Scored) -> float:
+    """Return by how many levels the model lowers the foreground's root-mean-square error."""
+    return row.scores["composite"].fmse ** 0.5 - row.scores["model"].fmse ** 0.5
+
+
+def _gains(rows: Sequence[Scored]) -> Markup:
+    return plots.histogram(
+        [_gain(row) for row in rows], "Gain of each test pair", "fall in foreground error, levels"
+    )
+
+
+def _cases(rows: Sequence[Scored], model: Method) -> dict[str, list[Case]]:
+    ranked = sorted(rows, key=_gain, reverse=True)
+    better, worse = ranked[: (len(ranked) + 1) // 2], ranked[(len(ranked) + 1) // 2 :]
+    kinds = {"Best cases": better, "Typical cases": worse[: len(worse) // 2], "Worst cases": worse[::-1]}
+    return {
+        kind: [_case(row, model) for row in _of_different_scenes(some)]
+        for kind, some in kinds.items()
+        if some
+    }
+
+
+def _of_different_scenes(rows: Sequence[Scored]) -> list[Scored]:
+    first: dict[str, Scored] = {}
+    for row in rows:
+        first.setdefault(row.pair.scene, row)
+    return list(first.values())[:CASES]
+
+
+def _case(row: Scored, model: Method) -> Case:
+    foreground = read_foreground(row.pair, SIDE)
+    composite = read_composite(row.pair, foreground, SIDE)
+    pictures = {
+        "mask": (composite * (0.25 + 0.75 * foreground.mask[..., None])).astype(np.uint8),
+        "composite": composite,
+        "model": model(composite, foreground.mask),
+        "real": foreground.real,
+    }
+    size = fit_within((foreground.shape[1], foreground.shape[0]), SIDE)
+    unsquared = {name: cv2.resize(p, size, interpolation=cv2.INTER_AREA) for name, p in pictures.items()}
+    return Case(row, {name: inline_picture(picture) for name, picture in unsquared.items()})
