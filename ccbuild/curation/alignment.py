@@ -1,6 +1,7 @@
 """Lay one photo over another by their features, and measure how well the two then agree."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,26 +13,55 @@ from ccbuild.images.pixels import Size
 MOST_PAIRINGS = 150
 AMBIGUITY = 0.95  # Lowe's ratio, left loose because geometry does the sorting out
 TOLERANCE = 6  # pixels of the reduced picture; leaves room for parallax
-FEWEST_INLIERS = 5
+SMALLEST_FIT = 5  # places; any three fit an affine map
+BEYOND_A_MOUNT = 0.6  # edges agree this well only if the background matches too
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Alignment:
-    inliers: int  # places where both photos have the same feature
-    spread: float  # share of the frame that those places span, in the photo where it is larger
-    overlap: float  # share of the frame that the other photo shows too, in the photo where it is smaller
-    agreement: float  # correlation of the photos' edges where they overlap: 0 by chance, 1 for copies
+    """Only `consensus` is above 0 for photos that no map fits."""
+
+    consensus: int = 0  # places that roughly agree before any map is fitted; 2 or 3 by chance
+    inliers: int = 0  # places where both photos have the same feature
+    spread: float = 0  # share of the frame that those places span, in the photo where it is larger
+    overlap: float = 0  # share of the frame that the other photo shows too, in the photo where it is smaller
+    agreement: float = 0  # correlation of the photos' edges where they overlap: 0 by chance, 1 for copies
 
 
-def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
-    """Return the figures of the best affine map between two photos, or None if their features suggest none."""
-    if min(len(first.features), len(second.features)) < FEWEST_INLIERS:
-        return None
+def align(first: Fingerprint, second: Fingerprint) -> Alignment:
+    """Return the figures of the best affine map between two photos."""
+    if min(len(first.features), len(second.features)) < SMALLEST_FIT:
+        return Alignment()
     ours, theirs = _pair_features(first.features, second.features)
     here, there = first.features.points[ours], second.features.points[theirs]
     turns = second.features.axes[theirs] / first.features.axes[ours]
-    consensus = _consensus(here[:MOST_PAIRINGS], there[:MOST_PAIRINGS], turns[:MOST_PAIRINGS])
-    if len(consensus) < FEWEST_INLIERS:
+    consensus = _consensus(here, there, turns)
+    places = _count_places(here[consensus])
+    fit = _fit(here, there, turns, consensus)
+    if fit and _may_follow_mount(fit.affine, first.sketch, second.sketch):
+        away = ~_beside_chart(here, first.sketch) & ~_beside_chart(there, second.sketch)
+        here, there, turns = here[away], there[away], turns[away]
+        fit = _fit(here, there, turns, _consensus(here, there, turns))
+    if fit is None:
+        return Alignment(places)
+    return Alignment(
+        consensus=places,
+        inliers=min(_count_places(fit.here), _count_places(fit.there)),
+        spread=max(_spread(fit.here, first.size), _spread(fit.there, second.size)),
+        overlap=_overlap(fit.affine, first.size, second.size),
+        agreement=_edge_agreement(fit.affine, first.sketch, second.sketch),
+    )
+
+
+class _Fit(NamedTuple):
+    affine: np.ndarray  # (2, 3), from the first photo to the second
+    here: np.ndarray  # complex inliers in the first photo
+    there: np.ndarray
+
+
+def _fit(here: np.ndarray, there: np.ndarray, turns: np.ndarray, consensus: np.ndarray) -> _Fit | None:
+    """Fit a map to pairings, given best first as complex points and the turn and zoom between their axes."""
+    if len(consensus) < SMALLEST_FIT:
         return None
     affine, fits = cv2.estimateAffine2D(
         as_xy(here[consensus]), as_xy(there[consensus]), ransacReprojThreshold=TOLERANCE, maxIters=100
@@ -39,21 +69,10 @@ def align(first: Fingerprint, second: Fingerprint) -> Alignment | None:
     if affine is None or not np.linalg.det(affine[:, :2]) > 0:
         return None
     core = consensus[fits.ravel() > 0]
-    if _count_places(here[core]) < FEWEST_INLIERS:
+    if _count_places(here[core]) < SMALLEST_FIT:
         return None
     kept = _with_parallax(core, here, there, turns, affine)
-    if _carries_chart(affine, first, second):
-        kept = kept[~_beside_chart(here[kept], first) & ~_beside_chart(there[kept], second)]
-    here, there = here[kept], there[kept]
-    inliers = min(_count_places(here), _count_places(there))
-    if inliers < FEWEST_INLIERS:
-        return None
-    return Alignment(
-        inliers=inliers,
-        spread=max(_spread(here, first.size), _spread(there, second.size)),
-        overlap=_overlap(affine, first.size, second.size),
-        agreement=_edge_agreement(affine, first.sketch, second.sketch),
-    )
+    return _Fit(affine, here[kept], there[kept])
 
 
 def _pair_features(first: Features, second: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -83,6 +102,7 @@ def _consensus(here: np.ndarray, there: np.ndarray, turns: np.ndarray) -> np.nda
     """
     if len(here) == 0:
         return np.empty(0, np.intp)
+    here, there, turns = here[:MOST_PAIRINGS], there[:MOST_PAIRINGS], turns[:MOST_PAIRINGS]
     offsets = there - there[:, None]
     agree = np.abs(offsets - turns[:, None] * (here - here[:, None])) < 0.3 * np.abs(offsets) + TOLERANCE / 2
     agree &= _alike(turns, turns[:, None])
@@ -115,21 +135,22 @@ def _with_parallax(
     return np.flatnonzero(kept)
 
 
-def _carries_chart(affine: np.ndarray, first: Fingerprint, second: Fingerprint) -> bool:
-    """Tell whether the map lays chart on chart, as it would if it had only followed the chart's mount."""
-    blanks = (first.sketch == 0).astype(np.uint8)
-    ours, theirs = (
-        cv2.warpAffine(blanks, _for_sketches(affine), second.sketch.shape[::-1]) > 0,
-        second.sketch == 0,
-    )
-    return bool((ours & theirs).sum() > 0.5 * (ours | theirs).sum())
+def _may_follow_mount(affine: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Tell whether the map lays one sketch's chart on the other's, without plainly matching the rest.
+
+    A chart's case, board or tripod travels with it from scene to scene.
+    """
+    ours = cv2.warpAffine((first == 0).astype(np.uint8), _for_sketches(affine), second.shape[::-1]) > 0
+    theirs = second == 0
+    on_chart = (ours & theirs).sum() > 0.5 * (ours | theirs).sum()
+    return bool(on_chart) and _edge_agreement(affine, first, second) < BEYOND_A_MOUNT
 
 
-def _beside_chart(points: np.ndarray, photo: Fingerprint) -> np.ndarray:
-    """Tell which points lie within about a chart's height of a chart: on its case, board or holder's hands."""
-    distances = cv2.distanceTransform(photo.sketch, cv2.DIST_L2, 3)
-    x, y = np.minimum(as_xy(points) / SKETCH_REDUCTION, np.subtract(distances.shape[::-1], 1)).astype(int).T
-    return distances[y, x] < 0.8 * np.sqrt((photo.sketch == 0).sum())
+def _beside_chart(points: np.ndarray, sketch: np.ndarray) -> np.ndarray:
+    """Tell which points lie within about a chart's height of a chart."""
+    distances = cv2.distanceTransform(sketch, cv2.DIST_L2, 3)
+    x, y = np.minimum(as_xy(points) / SKETCH_REDUCTION, np.subtract(sketch.shape[::-1], 1)).astype(int).T
+    return distances[y, x] < 0.8 * np.sqrt((sketch == 0).sum())
 
 
 def _for_sketches(affine: np.ndarray) -> np.ndarray:

@@ -1,45 +1,23 @@
 """Find the photos of one scene, and among them the near-duplicates, of which one is enough."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from ccbuild.curation.alignment import Alignment, align
+from ccbuild.curation.alignment import Alignment
 from ccbuild.curation.fingerprints import Fingerprint
+from ccbuild.curation.matches import COPY, COPY_HASH_BITS, FEWEST_INLIERS, Match, compare, judge, sure_match
 from ccbuild.curation.shortlist import Coder, Pair, shortlist
 from ccbuild.jobs.parallel import run_tasks
-
-SCENE_INLIERS = 9  # chance gives up to 8
-SCENE_SPREAD = 1 / 8  # matches in a smaller part of the frame are mostly one object in two scenes
-FRAMED_ALIKE = 0.8  # the overlap from which edges can vouch for a scene in place of spread
-SCENE_AGREEMENT = 0.15
-DUPLICATE_OVERLAP = 0.6
-DUPLICATE_INLIERS = 2 * SCENE_INLIERS  # dropping a photo takes more evidence than grouping it
-COPY_HASH_BITS = 10
-COPY_DIFFERENCE = 0.1  # RMS difference of two swatches, as a share of their contrast
 
 SHORTLIST_LENGTH = 8
 SECOND_SHORTLIST_LENGTH = 2
 CODER_PHOTOS = 64
 PAIRS_PER_TASK = 16
 KEPT_TO_ASK = 8
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """Two photos of one scene, by index, `first` < `second`."""
-
-    first: int
-    second: int
-    near_duplicate: bool  # from a similar viewpoint too
-    overlap: float  # share of the frame that both show
-    inliers: int  # features that line up; 0 for copies, which need none
-
-    @property
-    def is_copy(self) -> bool:
-        return self.inliers == 0
 
 
 def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None) -> list[Match]:
@@ -50,19 +28,19 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
     count = len(fingerprints)
     if count < 2:
         return []
-    matches, hashes, codes, owners = _index(fingerprints)
+    alignments, hashes, codes, owners = _index(fingerprints)
     everyone = np.arange(count)
     hashed_alike = {
         (first, second)
-        for first, second in shortlist(hashes, everyone, _labels(matches, count), 1)
+        for first, second in shortlist(hashes, everyone, _labels(judge(alignments), count), 1)
         if np.bitwise_count(hashes[first] ^ hashes[second]) <= COPY_HASH_BITS
     }
     likely = hashed_alike | shortlist(codes, owners, everyone, SHORTLIST_LENGTH)
-    matches += _verify(fingerprints, likely, "Matching photos", workers)
+    alignments |= _verify(fingerprints, likely, "Matching photos", workers)
     # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it has joined.
-    further = shortlist(codes, owners, _labels(matches, count), SECOND_SHORTLIST_LENGTH) - likely
-    matches += _verify(fingerprints, further, "Joining scenes", workers)
-    return sorted(matches, key=lambda match: (match.first, match.second))
+    further = shortlist(codes, owners, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH) - likely
+    alignments |= _verify(fingerprints, further, "Joining scenes", workers)
+    return sorted(judge(alignments), key=lambda match: (match.first, match.second))
 
 
 def scenes(matches: Iterable[Match], count: int) -> list[list[int]]:
@@ -95,8 +73,8 @@ def choose_duplicates(
         matched = sorted((other for other in twins[photo] if other in kept), key=kept.__getitem__)
         # In a long burst, most pairs were on no shortlist and are compared only now.
         for other in matched or kept_in_burst[bursts[photo]][-KEPT_TO_ASK:]:
-            first, second = sorted((photo, other))
-            found = known.get((first, second)) or compare(first, second, fingerprints)
+            pair = (min(photo, other), max(photo, other))
+            found = known.get(pair) or sure_match(pair, compare(fingerprints[pair[0]], fingerprints[pair[1]]))
             if found and found.near_duplicate:
                 dropped[photo] = (other, found)
                 break
@@ -106,52 +84,21 @@ def choose_duplicates(
     return dropped
 
 
-def compare(
-    first: int, second: int, fingerprints: Sequence[Fingerprint] | dict[int, Fingerprint]
-) -> Match | None:
-    """Return the match between two photos, or None if they show different scenes."""
-    one, other = fingerprints[first], fingerprints[second]
-    if _are_copies(one, other):
-        return _copy_match(first, second)
-    alignment = align(one, other)
-    if alignment is None or not _is_one_scene(alignment):
-        return None
-    near_duplicate = alignment.overlap >= DUPLICATE_OVERLAP and alignment.inliers >= DUPLICATE_INLIERS
-    return Match(first, second, near_duplicate, round(alignment.overlap, 3), alignment.inliers)
-
-
-def _is_one_scene(alignment: Alignment) -> bool:
-    same_view = alignment.overlap >= FRAMED_ALIKE and alignment.agreement >= SCENE_AGREEMENT
-    return alignment.inliers >= SCENE_INLIERS and (alignment.spread >= SCENE_SPREAD or same_view)
-
-
-def _are_copies(one: Fingerprint, other: Fingerprint) -> bool:
-    """Tell whether two photos are one picture, perhaps resized or saved again. Flat ones must be equal."""
-    if one.digest == other.digest:
-        return True
-    if (one.picture_hash ^ other.picture_hash).bit_count() > COPY_HASH_BITS:
-        return False
-    difference = np.mean((one.swatch.astype(float) - other.swatch) ** 2)
-    return bool(difference < COPY_DIFFERENCE**2 * one.swatch.var(axis=(0, 1)).mean())
-
-
-def _copy_match(first: int, second: int) -> Match:
-    return Match(first, second, near_duplicate=True, overlap=1.0, inliers=0)
-
-
-def _index(fingerprints: Sequence[Fingerprint]) -> tuple[list[Match], np.ndarray, np.ndarray, np.ndarray]:
+def _index(
+    fingerprints: Sequence[Fingerprint],
+) -> tuple[dict[Pair, Alignment], np.ndarray, np.ndarray, np.ndarray]:
     """Return the exact copies, each photo's hash, and the other photos' feature codes with their owners."""
     count = len(fingerprints)
     sample = range(0, count, -(-count // CODER_PHOTOS))
     coder = Coder.fit(fingerprints[photo].features.descriptors[::2] for photo in sample)
     originals: dict[bytes, int] = {}
-    copies, hashes, codes = [], [], []
+    copies, hashes, codes = {}, [], []
     for photo in range(count):
         fingerprint = fingerprints[photo]
         original = originals.setdefault(fingerprint.digest, photo)
         if original != photo:
-            copies.append(_copy_match(original, photo))
-        searchable = original == photo and len(fingerprint.features) >= DUPLICATE_INLIERS
+            copies[original, photo] = COPY
+        searchable = original == photo and len(fingerprint.features) >= 2 * FEWEST_INLIERS
         hashes.append(fingerprint.picture_hash)
         codes.append(coder.encode(fingerprint.features.descriptors[: None if searchable else 0]))
     owners = np.repeat(np.arange(count, dtype=np.int32), [len(each) for each in codes])
@@ -179,16 +126,15 @@ class _Batches(Sequence[Batch]):
 
 def _verify(
     fingerprints: Sequence[Fingerprint], pairs: set[Pair], label: str, workers: int | None
-) -> Iterator[Match]:
-    for matches in run_tasks(
-        _compare_batch, _Batches(sorted(pairs), fingerprints), label=label, workers=workers
-    ):
-        yield from matches
+) -> dict[Pair, Alignment]:
+    batches = _Batches(sorted(pairs), fingerprints)
+    results = run_tasks(_compare_batch, batches, label=label, workers=workers)
+    return dict(zip(batches.pairs, chain.from_iterable(results), strict=True))
 
 
-def _compare_batch(batch: Batch) -> list[Match]:
+def _compare_batch(batch: Batch) -> list[Alignment]:
     pairs, fingerprints = batch
-    return [match for first, second in pairs if (match := compare(first, second, fingerprints))]
+    return [compare(fingerprints[first], fingerprints[second]) for first, second in pairs]
 
 
 def _labels(matches: Iterable[Match], count: int) -> np.ndarray:

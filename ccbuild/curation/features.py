@@ -13,6 +13,7 @@ LEVEL_RATIO = 2**0.5
 LEVEL_QUOTAS = (220, 160, 120, 90, 64, 46)  # features kept on each level, finest first
 SAMPLING_BLUR = 1.1
 BLOB_BLUR = 1.5  # on top of the sampling blur
+EDGE_PENALTY = 0.1  # as in Harris: a spot on a line would match anywhere along any line
 BORDER = 5
 FAINTEST_BLOB = 1e-3  # below this lies only rounding
 CLEARANCE = 8  # level pixels between a feature and anything blanked
@@ -67,7 +68,8 @@ def as_xy(points: np.ndarray) -> np.ndarray:
 
 def _strongest_blobs(soft: np.ndarray, allowed: np.ndarray, quota: int) -> np.ndarray:
     """Return the peaks of the Hessian's determinant that stand out most from their surroundings."""
-    response = cv2.Sobel(soft, -1, 2, 0) * cv2.Sobel(soft, -1, 0, 2) - cv2.Sobel(soft, -1, 1, 1) ** 2
+    xx, yy, xy = cv2.Sobel(soft, -1, 2, 0), cv2.Sobel(soft, -1, 0, 2), cv2.Sobel(soft, -1, 1, 1)
+    response = xx * yy - xy**2 - EDGE_PENALTY * (xx + yy) ** 2
     peaks = allowed & (response >= cv2.dilate(response, np.ones((5, 5)))) & (response > FAINTEST_BLOB)
     peaks[:BORDER] = peaks[-BORDER:] = peaks[:, :BORDER] = peaks[:, -BORDER:] = False
     y, x = np.divmod(np.flatnonzero(peaks), peaks.shape[1])

@@ -26,7 +26,7 @@ _HEADER = struct.Struct("<4s16sQ5H")
 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
-    """Charts are blanked in `sketch` and `features`. The other fields tell copies, and see the whole photo."""
+    """Charts are blanked in `sketch` and `features`. The rest tells copies, and sees the whole photo."""
 
     digest: bytes  # equal for equal pictures
     picture_hash: int  # imagehash's 64-bit difference hash
