@@ -11,8 +11,7 @@ from ccbuild.images.pixels import to_uint8
 
 VOID = 255  # in an index mask, the unlabelled border round each object
 VOID_COLOUR = 0xE0E0C0  # that border in the VOC palette
-# Labels cover areas, so most of their pixels equal the neighbours on the right and below. The greys of
-# a soft edge do not.
+# A value covers an area if this share of its pixels equal the neighbours on the right and below.
 FLAT_SHARE = 0.6
 # Pieces of one label that lie closer than this share of the longer side are one object, partly hidden.
 OBJECT_GAP = 0.03
@@ -69,12 +68,10 @@ def from_grey(grey: np.ndarray) -> Labels:
     top = int(marked.max(initial=0))
     if top <= 1 or not cv2.countNonZero(cv2.inRange(marked, np.array(1.0), np.array(top - 1.0))):
         return Labels(grey if top == 255 and grey.dtype == np.uint8 else to_mask(grey > 0))
-    if not _is_flat(marked, (marked != 0) & (marked != top)) and not (
-        top < 128 and _is_flat(marked, marked != 0)
-    ):
+    white = np.iinfo(grey.dtype).max
+    if not _areas_prevail(marked, ignored=(VOID, white)):
         return from_soft(grey, top)
     # White is void only where it lies round the labels; elsewhere it is one more of them.
-    white = np.iinfo(grey.dtype).max
     voids = (VOID, white) if top in (VOID, white) and _borders_background(grey, top) else ()
     return Labels(grey, [value for value in _marking_values(marked) if value not in voids])
 
@@ -85,12 +82,12 @@ def from_colours(rgb: np.ndarray) -> Labels:
     if all(cv2.norm(red, cv2.extractChannel(rgb, channel), cv2.NORM_INF) == 0 for channel in (1, 2)):
         return from_grey(red)
     packed = to_uint8(rgb) @ np.array([1 << 16, 1 << 8, 1], np.int32)
-    if not _is_flat(packed, packed != 0):
+    colours = np.unique(packed[packed != 0]).tolist()
+    if len(colours) == 1:
+        return Labels(to_mask(packed != 0))
+    if not _areas_prevail(packed, ignored=(VOID_COLOUR,)):
         return from_soft(rgb, int(rgb.max()))
-    # The few pixels where two colours blend are no objects.
-    colours = np.unique(packed[:-1, :-1][_flat_pixels(packed)]).tolist()
-    objects = [colour for colour in colours if colour not in (0, VOID_COLOUR)]
-    return Labels(packed, objects) if len(colours) > 2 else Labels(to_mask(np.isin(packed, objects)))
+    return Labels(packed, [colour for colour in colours if colour != VOID_COLOUR])
 
 
 def _marking_values(labels: np.ndarray) -> list[int]:
@@ -107,9 +104,11 @@ def _borders_background(labels: np.ndarray, value: int) -> bool:
     )
 
 
-def _flat_pixels(labels: np.ndarray) -> np.ndarray:
-    return (labels[:-1, :-1] == labels[1:, :-1]) & (labels[:-1, :-1] == labels[:-1, 1:])
-
-
-def _is_flat(labels: np.ndarray, among: np.ndarray) -> bool:
-    return bool(np.count_nonzero(_flat_pixels(labels) & among[:-1, :-1]) > FLAT_SHARE * among.sum())
+def _areas_prevail(labels: np.ndarray, ignored: tuple[int, ...]) -> bool:
+    """Whether at least half of the values cover areas. Soft edges and JPEG's ringing give scattered ones."""
+    inner = labels[:-1, :-1]
+    counted = ~np.isin(inner, (0, *ignored))
+    flat = (inner == labels[1:, :-1]) & (inner == labels[:-1, 1:])
+    values, index, counts = np.unique(inner[counted], return_inverse=True, return_counts=True)
+    covering = np.bincount(index, flat[counted], len(values)) > FLAT_SHARE * counts
+    return bool(covering.any() and 2 * covering.sum() >= len(values))
