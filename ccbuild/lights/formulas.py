@@ -1,21 +1,49 @@
 """What happens to one pixel, written once for every back end.
 
-A value here is a numba scalar, a NumPy array or a torch tensor. So the functions use operators and the
-two primitives below and nothing else, and no float literal, which numba would widen to float64.
+A value here is a numba scalar, a NumPy array or a torch tensor, and `k` is anything that gives a value for
+an index. So the formulas use only arithmetic and the four primitives below, and no literal number, which
+would make numba widen float32 to float64.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 Value: TypeAlias = Any
 Colour: TypeAlias = tuple[Value, Value, Value]
+Formula: TypeAlias = Callable[[Value, Value, Value, Value], Colour]  # r, g, b, coefficients
 
 
-def clip(x: Value, low: Value, high: Value) -> Value:
-    return x.clip(low, high)
+def one_like(x: Value) -> Value:
+    return 1
+
+
+def clip(x: Value) -> Value:
+    return x.clip(0, 1)
 
 
 def root(x: Value) -> Value:
     return x**0.5
+
+
+def with_sign_of(x: Value, other: Value) -> Value:
+    """Return `x`, negated where `other` is negative. Unlike `abs`, this keeps a gradient at zero."""
+    return x - 2 * x * (other < 0)
+
+
+def blend(old: Value, new: Value, weight: Value) -> Value:
+    """Return exactly `old` at weight 0 and exactly `new` at weight 1."""
+    return weight * new + (one_like(weight) - weight) * old
+
+
+def full_level(peak: Value, whole: bool) -> Value:
+    """Return what solid foreground is in a mask whose largest value is `peak`: 1, 255 or 65535.
+
+    Only a mask of `whole` numbers counts as 16-bit, since floats overshoot a little when resampled.
+    """
+    return 1 + 254 * (peak >= 2) + (65535 - 255) * whole * (peak > 255)
+
+
+# The paper's method: a polynomial each way. `k` holds a 3 x 11 matrix.
 
 
 def polynomial_terms(r: Value, g: Value, b: Value) -> tuple[Value, ...]:
@@ -23,23 +51,65 @@ def polynomial_terms(r: Value, g: Value, b: Value) -> tuple[Value, ...]:
     return r, g, b, r * g, r * b, g * b, r * r, g * g, b * b, r * g * b
 
 
-def polynomial(t: tuple[Value, ...], k: Value, at: int) -> Value:
-    """Return one channel, clipped to 0-1, from the eleven coefficients that start at `k[at]`."""
-    affine = k[at + 10] + k[at + 0] * t[0] + k[at + 1] * t[1] + k[at + 2] * t[2]
-    crossed = affine + k[at + 3] * t[3] + k[at + 4] * t[4] + k[at + 5] * t[5] + k[at + 9] * t[9]
-    return clip(crossed + k[at + 6] * t[6] + k[at + 7] * t[7] + k[at + 8] * t[8], 0, 1)
+def _weighted_terms(t: tuple[Value, ...], k: Value, at: int) -> Value:
+    affine = k[at + 10] + k[at] * t[0] + k[at + 1] * t[1] + k[at + 2] * t[2]
+    crossed = affine + k[at + 3] * t[3] + k[at + 4] * t[4] + k[at + 5] * t[5]
+    return crossed + k[at + 6] * t[6] + k[at + 7] * t[7] + k[at + 8] * t[8] + k[at + 9] * t[9]
 
 
-def paper_formula(r: Value, g: Value, b: Value, k: Value) -> Colour:
+def polynomial(r: Value, g: Value, b: Value, k: Value) -> Colour:
+    """Map sRGB to sRGB, clipped to 0-1."""
     t = polynomial_terms(r, g, b)
-    t = polynomial_terms(polynomial(t, k, 0), polynomial(t, k, 11), polynomial(t, k, 22))
-    return polynomial(t, k, 33), polynomial(t, k, 44), polynomial(t, k, 55)
+    return clip(_weighted_terms(t, k, 0)), clip(_weighted_terms(t, k, 11)), clip(_weighted_terms(t, k, 22))
 
 
-def default_formula(r: Value, g: Value, b: Value, k: Value) -> Colour:
-    r, g, b = r * r, g * g, b * b
+# The default method: matrix, tone curve, matrix. `k` holds them in the order in which they are applied.
+
+
+def _mix(r: Value, g: Value, b: Value, k: Value, at: int) -> Colour:
     return (
-        root(clip(k[0] * r + k[1] * g + k[2] * b, 0, 1)),
-        root(clip(k[3] * r + k[4] * g + k[5] * b, 0, 1)),
-        root(clip(k[6] * r + k[7] * g + k[8] * b, 0, 1)),
+        k[at] * r + k[at + 1] * g + k[at + 2] * b,
+        k[at + 3] * r + k[at + 4] * g + k[at + 5] * b,
+        k[at + 6] * r + k[at + 7] * g + k[at + 8] * b,
     )
+
+
+def tone(linear: Value, toe: Value, low: Value, high: Value) -> Value:
+    """Encode linear light with a curve that rises for any positive `toe`, `low` and `high`.
+
+    A square root, straightened near black by `toe`, feeds a rational quadratic from (0, 0) to (1, 1) with
+    the slopes `low` and `high` at its ends. The curve goes on straight above white and is mirrored below
+    black, so colours outside the gamut stay invertible.
+    """
+    one = one_like(linear)
+    level = root(toe * toe + with_sign_of(linear, linear)) - toe
+    x = clip(level)
+    arch = x - x * x
+    curved = (x * x + low * arch) / (arch * (low + high - one - one) + one)
+    return with_sign_of(curved + high * (level - x), linear)
+
+
+def inverse_tone(encoded: Value, toe: Value, low: Value, high: Value) -> Value:
+    """Undo `tone`."""
+    one = one_like(encoded)
+    size = with_sign_of(encoded, encoded)
+    y = clip(size)
+    two = one + one
+    h = low / two - y * ((low + high) / two - one)
+    level = y / (h + root((h - y) * (h - y) + (y - y * y))) + (size - y) * (one / high)
+    return with_sign_of(level * (level + (toe + toe)), encoded)
+
+
+def develop(r: Value, g: Value, b: Value, k: Value) -> Colour:
+    """Map linear RGB under standard light to a photo's sRGB, clipped to 0-1."""
+    r, g, b = _mix(r, g, b, k, 0)
+    curve = k[9], k[10], k[11]
+    r, g, b = _mix(tone(r, *curve), tone(g, *curve), tone(b, *curve), k, 12)
+    return clip(r), clip(g), clip(b)
+
+
+def undevelop(r: Value, g: Value, b: Value, k: Value) -> Colour:
+    """Map a photo's sRGB to linear RGB under standard light, not clipped."""
+    r, g, b = _mix(r, g, b, k, 0)
+    curve = k[9], k[10], k[11]
+    return _mix(inverse_tone(r, *curve), inverse_tone(g, *curve), inverse_tone(b, *curve), k, 12)

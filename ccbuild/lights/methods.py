@@ -1,4 +1,4 @@
-"""The relighting methods: each is a per-pixel formula and a way to find its coefficients."""
+"""The relighting methods. Each goes through standard light: one formula there, and one on to the target."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,16 +7,27 @@ from functools import lru_cache
 import numpy as np
 
 from ccbuild.errors import InputError
-from ccbuild.lights.formulas import Colour, default_formula, paper_formula
+from ccbuild.lights.camera import Camera, fit_camera
+from ccbuild.lights.formulas import Formula, develop, polynomial, undevelop
 from ccbuild.lights.light import Light
 from ccbuild.lights.paper import fit_paper
-from ccbuild.lights.standard import STANDARD_PATCHES
+
+CACHED_FITS = 32768  # about 1.5 kB each
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
-    formula: Callable[..., Colour]
-    coefficients: Callable[[Light, Light], np.ndarray]
+    to_standard: Formula
+    from_standard: Formula
+    fit: Callable[[Light], np.ndarray]  # (2, n): the coefficients of those two formulas
+
+    def coefficients(self, light: Light) -> np.ndarray:
+        """Return the read-only result of `fit`. Equal lights share one fit within a process."""
+        if not isinstance(light, Light):
+            raise InputError(
+                f"Expected a Light, not {type(light).__name__}. Make one with Light.from_patches(colours)."
+            )
+        return _cached_fit(self, light.measured.tobytes(), light.stops)
 
 
 def method_named(name: str) -> Method:
@@ -25,29 +36,35 @@ def method_named(name: str) -> Method:
     return METHODS[name]
 
 
-@lru_cache(maxsize=16384)
-def _fitted(fit: Callable, patches: bytes):
-    return fit(np.frombuffer(patches).reshape(24, 3))
+@lru_cache(maxsize=CACHED_FITS)
+def _cached_fit(method: Method, measured: bytes, stops: float) -> np.ndarray:
+    coefficients = method.fit(Light(_patches_in(measured), stops))
+    coefficients.setflags(write=False)
+    return coefficients
 
 
-def _paper(source: Light, target: Light) -> np.ndarray:
-    forward, reverse = (
-        _fitted(fit_paper, source.patches.tobytes())[0],
-        _fitted(fit_paper, target.patches.tobytes())[1],
-    )
-    return np.concatenate([forward, reverse]).ravel()
+@lru_cache(maxsize=CACHED_FITS)
+def _cached_camera(measured: bytes) -> Camera:
+    """Every exposure of a light shares this fit."""
+    return fit_camera(_patches_in(measured))
 
 
-def _matrix(patches: np.ndarray) -> np.ndarray:
-    usable = ~np.isnan(patches[:, 0])
-    if usable.sum() < 6:
-        raise InputError("Too few usable patches.")
-    return np.linalg.lstsq(STANDARD_PATCHES[usable] ** 2, patches[usable] ** 2)[0].T + 1e-6 * np.eye(3)
+def _patches_in(measured: bytes) -> np.ndarray:
+    return np.frombuffer(measured).reshape(24, 3)
 
 
-def _default(source: Light, target: Light) -> np.ndarray:
-    a, b = (_fitted(_matrix, light.patches.tobytes()) for light in (source, target))
-    return (b @ np.linalg.inv(a)).ravel()
+def _fit_default(light: Light) -> np.ndarray:
+    camera = _cached_camera(light.measured.tobytes())
+    if light.stops:
+        camera = camera.exposed(light.stops)
+    return np.stack([camera.undevelop_coefficients(), camera.develop_coefficients()])
 
 
-METHODS = {"default": Method(default_formula, _default), "paper": Method(paper_formula, _paper)}
+def _fit_paper(light: Light) -> np.ndarray:
+    return np.reshape(fit_paper(light.patches), (2, -1))
+
+
+METHODS = {
+    "default": Method(undevelop, develop, _fit_default),
+    "paper": Method(polynomial, polynomial, _fit_paper),
+}

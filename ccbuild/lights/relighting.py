@@ -1,11 +1,11 @@
-"""Relight a NumPy picture."""
+"""Relight a NumPy picture on the CPU."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ccbuild.images.pixels import require_rgb
-from ccbuild.lights.kernel import compile_kernel
+from ccbuild.lights.cpu import CpuRelighter
 from ccbuild.lights.light import Light
 from ccbuild.lights.methods import method_named
 
@@ -13,18 +13,15 @@ from ccbuild.lights.methods import method_named
 def relight(
     image: np.ndarray, source: Light, target: Light, mask: np.ndarray | None = None, method: str = "default"
 ) -> np.ndarray:
-    require_rgb(image)
-    chosen = method_named(method)
-    pixels = np.ascontiguousarray(image, np.float32 if image.dtype == np.float16 else None)
-    height, width = image.shape[:2]
-    if mask is None:
-        weights, step, full, out = np.ones(width, np.uint8), 0, 1.0, np.empty_like(pixels)
-    else:
-        weights = np.ascontiguousarray(mask, np.float32 if mask.dtype.kind == "f" else np.uint8)
-        step, full, out = width, 1 / 255 if weights.max() > 1 else 1.0, pixels.copy()
-    k = chosen.coefficients(source, target).astype(np.float64 if image.dtype == np.float64 else np.float32)
-    kernel = compile_kernel(chosen.formula, pixels.dtype, weights.dtype, False)
-    kernel(pixels.ravel(), 3 * width, 1, out.ravel(), 1, weights.ravel(), step, full, width, 0, height, k)
+    """Return a picture that was taken under `source` as it would look under `target`.
+
+    `image` is (height, width, 3) sRGB: uint8, uint16, or floats on 0-1. The result is a new array of the
+    same shape and type, clipped to that range. `mask` is (height, width): bool, 0-1 or 0-255. Values in
+    between blend, and pixels at 0 come back bit for bit. `method` is "default" or "paper".
+    """
+    pixels = _supported(image)
+    out = np.empty(pixels.shape, pixels.dtype)
+    CpuRelighter(pixels, mask, source, method_named(method)).relight(target, out)
     return out.astype(image.dtype, copy=False)
 
 
@@ -35,5 +32,23 @@ def relight_each(
     mask: np.ndarray | None = None,
     method: str = "default",
 ) -> Iterator[np.ndarray]:
-    for target in targets:
-        yield relight(image, source, target, mask, method)
+    """Yield what `relight` returns for each target, mapping the foreground to standard light only once.
+
+    Each picture is read-only and is overwritten by the next: copy it to keep it.
+    """
+    pixels = _supported(image)
+    relighter = CpuRelighter(pixels, mask, source, method_named(method), reuse=True)
+    out = np.empty(pixels.shape, pixels.dtype)
+    for number, target in enumerate(targets):
+        relighter.relight(target, out, background=number == 0)
+        picture = out.view().astype(image.dtype, copy=False)
+        picture.setflags(write=False)
+        yield picture
+
+
+def _supported(image: np.ndarray) -> np.ndarray:
+    """Return the picture in a type that the kernel has. numba lacks float16."""
+    require_rgb(image)
+    if image.dtype.kind == "f":
+        return image.astype(np.float32 if image.itemsize <= 4 else np.float64, copy=False)
+    return image
