@@ -8,9 +8,15 @@ from ccbuild.charts.grid import GRID, PATCHES
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
 from ccbuild.lights.standard import STANDARD_PATCHES
 
-TOLERANCE = 0.15  # of the chart's contrast: nearly all healthy patches of real cameras lie closer to the fit
-TOLERANCE_IN_MEDIANS = 3.5  # where a harsh tone curve spoils the whole fit, the tolerance widens
+# Misfits are shares of the chart's contrast.
+CLOSE = 0.15  # all but a few healthy patches of real cameras lie this close to the fit
+OUT_OF_LINE = 0.2  # and hardly any this far
+GLARE = 0.14  # mean excess over the fit, where all three channels exceed it
+USUAL_MISFIT = 0.05  # where a harsh tone curve makes the median larger, the last two limits grow with it
+CLIPPED_ABOVE = 253 / 255  # JPEG leaves clipped areas a level or two short
 ROBUST_ROUNDS = 4
+GLARE_SUSPICION = 1.5  # glare only ever adds light, so a patch that is too bright loses weight sooner
+BLACK = 0.2  # the black patch's own level, which stretching takes away
 MIN_SUREST = 10  # patches: nearly twice the terms of the fit
 _RIDGE = 1e-3  # keeps the fit defined when few patches, or none of a channel, can be used
 
@@ -18,20 +24,20 @@ _RIDGE = 1e-3  # keeps the fit defined when few patches, or none of a channel, c
 _OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [-0.5, -0.5, 1]])
 
 
-def stretch(colours: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+def _stretch(colours: np.ndarray, among: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Return (N, 3) colours without their black level and cast: those `among` span about 0-1."""
     low, span = colours[among].min(axis=0), np.ptp(colours[among], axis=0)
     # A channel that the light hardly reaches is mostly noise, so it is not stretched all the way.
     return (colours - low) / np.maximum(span, max(span.max() / 2, 1e-9))
 
 
-def opponents(colours: np.ndarray) -> np.ndarray:
+def _opponents(colours: np.ndarray) -> np.ndarray:
     """Return (N, 3) brightness and two hue axes, on a log scale so that shade moves brightness alone."""
-    logs = np.log(stretch(colours) + 0.2)
+    logs = np.log(_stretch(colours) + BLACK)
     return (logs / (logs.std(axis=0) + 1e-6)) @ _OPPONENTS.T
 
 
-STANDARD_OPPONENTS = opponents(STANDARD_PATCHES)
+_STANDARD_OPPONENTS = _opponents(STANDARD_PATCHES)
 
 
 def likeness(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
@@ -42,7 +48,7 @@ def likeness(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
     """
     counted = (patches >= 0)[..., None]
     count = np.maximum(counted.sum(axis=1, keepdims=True), 1)
-    seen, expected = opponents(colours) * counted, STANDARD_OPPONENTS[patches] * counted
+    seen, expected = _opponents(colours) * counted, _STANDARD_OPPONENTS[patches] * counted
     seen, expected = ((v - v.sum(axis=1, keepdims=True) / count) * counted for v in (seen, expected))
     spread = np.sqrt((seen**2).sum(axis=1) * (expected**2).sum(axis=1))
     return ((seen * expected).sum(axis=1) / (spread + 1e-9)).mean(axis=1)
@@ -56,7 +62,7 @@ def likeness_despite_shade(
     `order` compares them with another arrangement of the standard colours.
     """
     both = np.hstack(
-        [opponents(colours[counted]), STANDARD_OPPONENTS[slice(None) if order is None else order][counted]]
+        [_opponents(colours[counted]), _STANDARD_OPPONENTS[slice(None) if order is None else order][counted]]
     )
     plane = np.column_stack([GRID[counted], np.ones(len(both))])
     both -= plane @ np.linalg.solve(plane.T @ plane + _RIDGE * np.eye(3), plane.T @ both)
@@ -78,9 +84,18 @@ class ColourFit:
         return np.sqrt((self.residuals**2).mean(axis=1))
 
     @property
-    def in_line(self) -> np.ndarray:
-        """(24,) bool: the patches that the light explains."""
-        return self.misfits <= max(TOLERANCE, TOLERANCE_IN_MEDIANS * self.typical)
+    def glaring(self) -> np.ndarray:
+        """(24,) bool: the patches that are too bright in every channel."""
+        return (self.residuals.min(axis=1) >= 0) & (self.residuals.mean(axis=1) > GLARE * self._leniency)
+
+    @property
+    def out_of_line(self) -> np.ndarray:
+        """(24,) bool: the patches that the light does not explain."""
+        return self.glaring | (self.misfits > OUT_OF_LINE * self._leniency)
+
+    @property
+    def _leniency(self) -> float:
+        return max(self.typical / USUAL_MISFIT, 1)
 
 
 def _terms(srgb: np.ndarray) -> np.ndarray:
@@ -107,18 +122,19 @@ def fit_colours(
     if not offered.any():
         return ColourFit(np.zeros((PATCHES, 3)), 1.0, 1.0)
     first = offered & surest if surest is not None and (offered & surest).sum() >= MIN_SUREST else offered
-    seen = stretch(colours, first).ravel()
+    seen = _stretch(colours, first).ravel()
     trusted = offered[:, None] & ~clipped
     weights = np.stack([(trusted & first[:, None]).ravel()] * len(_DESIGNS)).astype(np.float64)
     predicted = _predict(_DESIGNS, seen, weights)
-    designs = np.concatenate([_DESIGNS, (predicted[..., None] + 0.2) * _ACROSS], axis=2)
+    designs = np.concatenate([_DESIGNS, (predicted[..., None] + BLACK) * _ACROSS], axis=2)
     for _ in range(ROBUST_ROUNDS):
         residuals = (seen - _predict(designs, seen, weights)).reshape(-1, PATCHES, 3) * ~clipped
         misfits = np.sqrt((residuals**2).mean(axis=2))
         typical = np.sort(misfits[:, first])[:, first.sum() // 2]
-        scale = np.maximum(2 * typical, TOLERANCE / 2)[:, None]
-        weights = (trusted / (1 + (misfits / scale) ** 2)[..., None] ** 2).reshape(len(designs), -1)
-    best = np.minimum(misfits[:, offered], TOLERANCE).mean(axis=1).argmin()
+        scale = np.maximum(2 * typical, CLOSE / 2)[:, None]
+        suspicion = misfits * np.where(residuals.sum(axis=2) > 0, GLARE_SUSPICION, 1)
+        weights = (trusted / (1 + (suspicion / scale) ** 2)[..., None] ** 2).reshape(len(designs), -1)
+    best = np.minimum(misfits[:, offered], CLOSE).mean(axis=1).argmin()
     error = np.sqrt((misfits[best, offered] ** 2).mean())
     return ColourFit(residuals[best], float(error), float(typical[best]))
 

@@ -26,6 +26,15 @@ def project(homography: np.ndarray, points: np.ndarray) -> np.ndarray:
     return cv2.perspectiveTransform(flat, homography).reshape(np.shape(points))
 
 
+def homography_terms(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Return the (N, 2, 8) factors of a homography's free entries in the equations for (N, 2) `target`."""
+    terms = np.zeros((len(source), 2, 8))
+    terms[:, 0, 0:2] = terms[:, 1, 3:5] = source
+    terms[:, 0, 2] = terms[:, 1, 5] = 1
+    terms[:, :, 6:] = -target[:, :, None] * source[:, None]
+    return terms
+
+
 def fit_homography(cells: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Return the least-squares map from (N, 2) cells to pixels.
 
@@ -34,11 +43,7 @@ def fit_homography(cells: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     centre = pixels.mean(axis=0)
     scale = np.abs(pixels - centre).max() / max(np.ptp(cells), 1) + 1e-9
     target = (pixels - centre) / scale
-    design = np.zeros((len(cells), 2, 8))
-    design[:, 0, 0:2] = design[:, 1, 3:5] = cells
-    design[:, 0, 2] = design[:, 1, 5] = 1
-    design[:, :, 6:] = -target[:, :, None] * cells[:, None]
-    design = design.reshape(-1, 8)
+    design = homography_terms(cells, target).reshape(-1, 8)
     terms = np.linalg.solve(design.T @ design + _PRIOR, design.T @ target.ravel())
     to_pixels = np.array([[scale, 0, centre[0]], [0, scale, centre[1]], [0, 0, 1]])
     return to_pixels @ np.append(terms, 1).reshape(3, 3)

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ccbuild.charts.grid import GRID, fit_homography, pitches, project, scaling, unproject
+from ccbuild.charts.grid import GRID, fit_homography, pitches, project, unproject
 from ccbuild.charts.lattices import find_seeds, grow
 from ccbuild.charts.poses import likeliest_pose
 from ccbuild.charts.proof import prove
-from ccbuild.charts.pyramid import Pyramid
+from ccbuild.charts.pyramid import Copy, Pyramid
 from ccbuild.charts.regions import find_regions
-from ccbuild.images.pixels import size_of
 
 MAX_LATTICES = 40  # tried in one copy, so that a wall of tiles costs little
 PROVING_PITCH = 16  # pixels: enough to see the gaps between patches
@@ -20,20 +19,20 @@ def locate_charts(photo: np.ndarray) -> list[np.ndarray]:
     """Return the (24, 2) patch centres of each chart in a contiguous RGB photo."""
     pyramid = Pyramid(photo)
     found: list[np.ndarray] = []
-    for picture in pyramid.usual:
-        found += _search(picture, pyramid, found)
-    if not found and pyramid.has_finest:
+    for copy in pyramid.usual:
+        found += _search(copy, pyramid, found)
+    if not found and pyramid.finest is not pyramid.usual[-1]:
         found += _search(pyramid.finest, pyramid, found)
     return found
 
 
-def _search(picture: np.ndarray, pyramid: Pyramid, known: list[np.ndarray]) -> Iterator[np.ndarray]:
+def _search(copy: Copy, pyramid: Pyramid, known: list[np.ndarray]) -> Iterator[np.ndarray]:
     """Yield the centres, in the photo's pixels, of the charts in one copy that are not yet `known`."""
-    regions = find_regions(picture)
+    regions = find_regions(copy.pixels)
     seeds = find_seeds(regions)
     if not seeds:
         return
-    in_photo = project(scaling(size_of(picture), size_of(pyramid.photo)), regions.centres)
+    in_photo = project(copy.to_photo, regions.centres)
     spent = np.zeros(len(in_photo), bool)
     for centres in known:
         spent |= _on_chart(in_photo, centres)
@@ -42,18 +41,17 @@ def _search(picture: np.ndarray, pyramid: Pyramid, known: list[np.ndarray]) -> I
         lattice = grow(seed, regions)
         spent[lattice.members[np.abs(lattice.cells).max(axis=1) <= 1]] = True
         pose = likeliest_pose(lattice, regions.colours[lattice.members])
-        if pose is not None and (chart := _proved(pose, picture, pyramid)) is not None:
+        if pose is not None and (chart := _proved(copy.to_photo @ pose, pyramid)) is not None:
             spent |= _on_chart(in_photo, chart)
             if not any(_on_chart(chart, centres).mean() > 0.5 for centres in known):
                 yield chart
 
 
-def _proved(pose: np.ndarray, picture: np.ndarray, pyramid: Pyramid) -> np.ndarray | None:
-    """Return the centres in the photo of a chart at this pose in `picture`, judged in a copy that suits it."""
-    pitch = max(pitches(project(pose, GRID)).min(), 1)
-    closer = pyramid.at_least(max(size_of(picture)) * PROVING_PITCH / pitch)
-    centres = prove(closer, scaling(size_of(picture), size_of(closer)) @ pose)
-    return None if centres is None else project(scaling(size_of(closer), size_of(pyramid.photo)), centres)
+def _proved(pose: np.ndarray, pyramid: Pyramid) -> np.ndarray | None:
+    """Return the centres of a chart at this pose in the photo, judged in the copy that suits its size."""
+    copy = pyramid.with_step(pitches(project(pose, GRID)).min() / PROVING_PITCH)
+    centres = prove(copy.pixels, np.linalg.inv(copy.to_photo) @ pose)
+    return None if centres is None else project(copy.to_photo, centres)
 
 
 def _on_chart(points: np.ndarray, centres: np.ndarray) -> np.ndarray:

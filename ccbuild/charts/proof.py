@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccbuild.charts.borders import Cells, inspect_cells
-from ccbuild.charts.colours import TOLERANCE, fit_colours, likeness_despite_shade
+from ccbuild.charts.colours import CLIPPED_ABOVE, CLOSE, fit_colours, likeness_despite_shade
 from ccbuild.charts.grid import (
     COLUMNS,
     GRID,
@@ -11,22 +11,27 @@ from ccbuild.charts.grid import (
     ROWS,
     cells_between,
     fit_homography,
+    homography_terms,
     project,
     unproject,
 )
 
 ROUNDS = 3  # of measuring the borders and fitting the grid to them
+SETTLED = 0.05  # pitches; once no patch moves further, another round gains nothing
+MIN_TO_REFIT = 6  # whole patches; a rough first pose finds few
 MIN_PATCHES = 9  # with four borders and the right colour
 MIN_IN_LINE = 0.7  # share of the bordered patches that have the right colour
-MIN_LIKENESS = 0.65
+MIN_SIGNIFICANCE = 3.3  # Fisher's z of their likeness: a correlation of 0.63 on 24 patches, 0.9 on 9
 MAX_CONTINUED = 0.5  # share of the cells around the chart that may be patches too, as on a ColorChecker SG
 WIDTH_TOLERANCE = 0.1  # pitches; a patch further from the usual width is partly covered
+MAX_DOUBT = 0.07  # pitches: the standard error of the least certain centre
 BEND_LENGTH = 2.0  # pitches over which a lens or a warped board bends the rows
 BEND_NOISE = 0.2  # variance of one measured centre, over that of the bend
 
 _AROUND = np.array(
     [cell for cell in cells_between((-1, -1), (COLUMNS, ROWS)) if not (cell == GRID).all(axis=1).any()]
 )
+_SMALL_WARPS = homography_terms(GRID, GRID)
 _CLOSENESS = np.exp(-((GRID[:, None] - GRID) ** 2).sum(axis=2) / (2 * BEND_LENGTH**2))
 # A SpyderCheckr 24 has like colours, with the first and third rows reversed: half of it matches.
 _SPYDER_ORDER = np.r_[5:-1:-1, 6:12, 17:11:-1, 18:PATCHES]
@@ -38,12 +43,15 @@ def prove(picture: np.ndarray, homography: np.ndarray) -> np.ndarray | None:
     for _ in range(ROUNDS):
         cells = inspect_cells(picture, homography, positions)
         whole = _whole(cells)
-        if whole.sum() < MIN_PATCHES - 3:
+        if whole.sum() < MIN_TO_REFIT:
             return None
-        homography, positions = _refit(project(homography, positions + cells.shifts), whole)
-        if np.abs(cells.shifts[whole]).max() < 0.05:
+        measured = project(homography, positions + cells.shifts)
+        homography, positions = _refit(measured, whole)
+        if np.abs(cells.shifts[whole]).max() < SETTLED:
             break
-    if not _has_chart_colours(cells) or _is_continued(picture, homography):
+    if whole.sum() < MIN_PATCHES or not _has_chart_colours(cells) or _is_continued(picture, homography):
+        return None
+    if _doubt(unproject(homography, measured) - GRID, whole) > MAX_DOUBT:
         return None
     return project(homography, positions)
 
@@ -67,10 +75,23 @@ def _refit(measured: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndar
     return homography, GRID + _CLOSENESS[:, known] @ weights
 
 
+def _doubt(off: np.ndarray, known: np.ndarray) -> float:
+    """Return the standard error of the least certain centre, from how far the `known` lie `off` the grid.
+
+    It grows fast where the grid is carried beyond the patches that could be measured.
+    """
+    fitted = _SMALL_WARPS[known].reshape(-1, 8)
+    covariance = np.linalg.inv(fitted.T @ fitted + 1e-6 * np.eye(8))
+    leverage = ((_SMALL_WARPS @ covariance) * _SMALL_WARPS).sum(axis=(1, 2)).max()
+    return float(np.sqrt(leverage * (off[known] ** 2).sum() / (len(fitted) - 8)))
+
+
 def _has_chart_colours(cells: Cells) -> bool:
     """Say whether one light explains the bordered patches. Hidden ones count neither way."""
-    fit = fit_colours(cells.colours, cells.bordered, (cells.colours > 253) | (cells.colours < 1))
-    right = cells.bordered & (fit.misfits < TOLERANCE)
+    fit = fit_colours(
+        cells.colours, cells.bordered, (cells.colours >= CLIPPED_ABOVE * 255) | (cells.colours < 1)
+    )
+    right = cells.bordered & (fit.misfits < CLOSE)
     if right.sum() < max(MIN_PATCHES, MIN_IN_LINE * cells.bordered.sum()):
         return False
     # The fit is supple enough to explain a few arbitrary colours; a correlation is not.
@@ -78,7 +99,7 @@ def _has_chart_colours(cells: Cells) -> bool:
     ours, spyder = (
         likeness_despite_shade(cells.colours, cells.bordered, order) for order in (None, _SPYDER_ORDER)
     )
-    return likeness >= MIN_LIKENESS and ours > spyder
+    return bool(likeness >= np.tanh(MIN_SIGNIFICANCE / np.sqrt(right.sum() - 4)) and ours > spyder)
 
 
 def _is_continued(picture: np.ndarray, homography: np.ndarray) -> bool:

@@ -1,50 +1,67 @@
 """Copies of a photo at several sizes, so that in one of them any chart has patches of a few pixels."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import Size, fit_within, size_of
+from ccbuild.charts.grid import scaling
+from ccbuild.images.pixels import fit_within, size_of
 
 USUAL = 1024  # pixels on the longer side; a chart 3% as wide has a pitch of 5, about the least that works
 FINEST = 2 * USUAL
-COARSEST = 100  # a chart that fills such a copy has a pitch of 16
+COARSEST = 64  # a chart that fills such a copy has a pitch of 10
+
+
+@dataclass(frozen=True, eq=False)
+class Copy:
+    """A reduced photo."""
+
+    pixels: np.ndarray  # uint8 RGB
+    to_photo: np.ndarray  # (3, 3) homography
+
+    @property
+    def step(self) -> float:
+        """The photo's pixels to one of these."""
+        return float(self.to_photo[0, 0])
 
 
 class Pyramid:
-    """uint8 copies of an RGB photo, made when first needed."""
+    """The copies of a contiguous RGB photo."""
 
     def __init__(self, photo: np.ndarray) -> None:
-        self.photo = photo
-        self.usual = [_copy(photo, fit_within(size_of(photo), USUAL))]  # smallest first
-        while max(size := size_of(self.usual[0])) >= 2 * COARSEST and min(size) >= 2:
-            self.usual.insert(0, _copy(self.usual[0], (size[0] // 2, size[1] // 2)))
-
-    @property
-    def has_finest(self) -> bool:
-        """Whether the photo holds more detail than the usual copies."""
-        return max(size_of(self.photo)) > USUAL
+        self._photo = photo
+        self.usual = [_reduced(photo, USUAL)]  # smallest first
+        while max(size_of(self.usual[0].pixels)) >= 2 * COARSEST:
+            self.usual.insert(0, _halved(self.usual[0]))
 
     @cached_property
-    def finest(self) -> np.ndarray:
-        """The largest copy, which costs more than all the others."""
-        return _copy(self.photo, fit_within(size_of(self.photo), FINEST))
+    def finest(self) -> Copy:
+        """The largest copy. It costs more than all the others, so it waits until it is needed."""
+        return _reduced(self._photo, FINEST) if self.usual[-1].step > 1 else self.usual[-1]
 
-    def at_least(self, longer_side: float) -> np.ndarray:
-        """Return the smallest copy of this size, or the largest that there is."""
-        large_enough = [copy for copy in self.usual if max(size_of(copy)) >= longer_side]
-        return large_enough[0] if large_enough else self.finest
+    def with_step(self, step: float) -> Copy:
+        """Return the smallest copy with a step no longer than this, or else the finest."""
+        return next((copy for copy in self.usual if copy.step <= step), None) or self.finest
 
 
-def _copy(photo: np.ndarray, size: Size) -> np.ndarray:
+def _reduced(photo: np.ndarray, longer_side: int) -> Copy:
+    size = fit_within(size_of(photo), longer_side)
     # Bilinear shrinking skips pixels, which patches can spare, and its cost does not grow with the photo.
-    if size != size_of(photo):
-        photo = cv2.resize(photo, size, interpolation=cv2.INTER_LINEAR)
-    if photo.dtype == np.uint8:
-        return photo
+    pixels = photo if size == size_of(photo) else cv2.resize(photo, size, interpolation=cv2.INTER_LINEAR)
+    return Copy(_eight_bits(pixels), scaling(size, size_of(photo)))
+
+
+def _halved(copy: Copy) -> Copy:
+    return Copy(cv2.pyrDown(copy.pixels), copy.to_photo @ np.diag([2, 2, 1]))
+
+
+def _eight_bits(picture: np.ndarray) -> np.ndarray:
+    if picture.dtype == np.uint8:
+        return picture
     # Deep files are often dark and linear, or hold 12 bits in 16. The root keeps their shadows apart.
-    levels = np.fmax(photo, 0, dtype=np.float32)
-    if photo.dtype.kind == "f":
+    levels = np.fmax(picture, 0, dtype=np.float32)
+    if picture.dtype.kind == "f":
         np.minimum(levels, 255, out=levels)
     return cv2.convertScaleAbs(cv2.sqrt(levels), alpha=255 / np.sqrt(float(levels.max()) + 1e-12))

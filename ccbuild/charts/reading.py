@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from ccbuild.charts.borders import inspect_cells
 from ccbuild.charts.chart import Chart, Fault
-from ccbuild.charts.colours import TOLERANCE, ColourFit, fit_colours
+from ccbuild.charts.colours import CLIPPED_ABOVE, ColourFit, fit_colours
 from ccbuild.charts.grid import CORNER_PATCHES, GRID, PATCHES, fit_homography, pitches, project, unproject
 from ccbuild.charts.outline import find_outline
 from ccbuild.charts.sampling import brightness, in_picture, native, sample
@@ -18,8 +18,9 @@ BLOCKS = 4  # the interior is judged for evenness in 4 x 4 blocks
 MAX_BLOCK = 8  # samples each way in a block
 MIN_SEEN = 0.5  # share of the interior that must lie in the photo
 MAX_UNEVEN = 0.12  # of the chart's contrast, by which a quarter of the blocks may differ from the rest
-CLIPPED_ABOVE, CRUSHED_BELOW = 253 / 255, 0.5 / 255  # JPEG leaves clipped areas a level or two short
-WORST_ERROR = 0.3  # the fit error of colours that have nothing to do with the chart's
+CRUSHED_BELOW = 0.002  # of the brightest patch; even the black one reflects 3%
+DOUBTFUL = 0.1  # misfit that, with lost borders, shows that a patch is covered
+WORST_MISFIT = 0.3  # that of a colour picked at random
 
 
 def centres_from_corners(corners: ArrayLike) -> np.ndarray:
@@ -31,7 +32,7 @@ def centres_from_corners(corners: ArrayLike) -> np.ndarray:
 
 
 def read_chart(photo: np.ndarray, centres: ArrayLike) -> Chart:
-    """Return the chart whose patches lie at (24, 2) `centres` in an RGB photo (uint8, uint16 or float 0-1)."""
+    """Return the chart whose patches lie at (24, 2) `centres` in an RGB photo of any depth."""
     photo, points = native(photo), _as_points(centres, PATCHES, "centres")
     _require_convex(points[CORNER_PATCHES])
     if not in_picture(points, photo).any():
@@ -55,9 +56,9 @@ def read_chart(photo: np.ndarray, centres: ArrayLike) -> Chart:
     conditions = {
         Fault.OUTSIDE: ~seen,
         Fault.CLIPPED: clipped.any(axis=1) | (colours.max(axis=1) < CRUSHED_BELOW * colours.max()),
-        Fault.HIDDEN: _uneven(blocks, colours) | _covered(fit, cells.bordered),
-        Fault.GLARE: ~fit.in_line & (fit.residuals > 0).all(axis=1),
-        Fault.OUT_OF_LINE: ~fit.in_line,
+        Fault.GLARE: fit.glaring & cells.bordered,
+        Fault.HIDDEN: _uneven(blocks, colours) | _covered(fit, colours, cells.bordered),
+        Fault.OUT_OF_LINE: fit.out_of_line,
     }
     faults = tuple(next((f for f, holds in conditions.items() if holds[i]), None) for i in range(PATCHES))
     usable = np.array([fault is None for fault in faults])
@@ -66,7 +67,7 @@ def read_chart(photo: np.ndarray, centres: ArrayLike) -> Chart:
         colours=colours,
         usable=usable,
         outline=find_outline(photo, homography, cells, bend=np.abs(positions - GRID).max()),
-        quality=float(usable.mean() * max(1 - fit.error / WORST_ERROR, 0)),
+        quality=float((usable * np.maximum(1 - fit.misfits / WORST_MISFIT, 0)).mean()),
         fit_error=fit.error,
         faults=faults,
     )
@@ -97,10 +98,10 @@ def _uneven(blocks: np.ndarray, colours: np.ndarray) -> np.ndarray:
     return spread > max(MAX_UNEVEN * np.ptp(brightness(colours)), 4 * np.median(spread))
 
 
-def _covered(fit: ColourFit, bordered: np.ndarray) -> np.ndarray:
-    """Return which patches have lost their borders, and are of a doubtful colour too."""
-    doubtful = fit.misfits > max(TOLERANCE * 2 / 3, 3 * fit.typical)
-    return ~bordered & doubtful
+def _covered(fit: ColourFit, colours: np.ndarray, bordered: np.ndarray) -> np.ndarray:
+    """Return which patches have lost their borders and their colour. Dark ones lose borders harmlessly."""
+    bright = brightness(colours) > np.median(brightness(colours))
+    return ~bordered & (fit.out_of_line | (bright & (fit.misfits > max(DOUBTFUL, 3 * fit.typical))))
 
 
 def _as_points(points: ArrayLike, count: int, name: str) -> np.ndarray:

@@ -10,7 +10,7 @@ NEIGHBOURHOOD = 15  # pixels: about one pitch, so that the local contrast counts
 EVEN_BELOW = 0.55  # of the local contrast
 MIN_AREA = 4  # pixels
 MAX_AREA = 40 * 40  # larger patches are left to a smaller copy of the picture
-MIN_FILL = 0.88  # area over that of the parallelogram with the same spread; hollow shapes fall short
+MIN_FILL = 0.85  # area over that of the parallelogram with the same spread; hollow shapes fall short
 MAX_ELONGATION = 4.5
 EDGE_WIDTH = 2.0  # pixels that the edges take from each patch's width
 
