@@ -2,6 +2,7 @@
 
 SEED = 0
 QUALITY = 95
+DEMO_FOLDER = "demo"
 
 MIN_CROP = 0.5
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ccbuild.jobs.progress import Update
 
 NAMED_FOR_EACH_REASON = 20
+ROUTINE_REASONS = ("imperceptible", "clipped")  # only counted: another light is simply drawn
 
 
 def say(message: str) -> None:
@@ -30,7 +31,7 @@ def progress_bar(label: str, total: float | None) -> Iterator["Update"]:
         bars.update(task, total=1, completed=1)
 
 
-def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ()) -> None:
+def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ROUTINE_REASONS) -> None:
     """Name what was dropped, but for the routine `unnamed` reasons, and close with the counts."""
     for tally in summary.inputs.values():
         for reason in tally.reasons:

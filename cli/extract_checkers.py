@@ -35,6 +35,7 @@ from ccbuild_cli import console, options
     help="Take each photo's light from its ccHarmony CSV file.",
 )
 @options.workers
+@options.scheduler
 def extract_checkers(**arguments: Any) -> None:
     """Find and read the charts in PHOTOS, select photos and choose crops."""
     console.show_summary(ccbuild.extract_checkers(**arguments))

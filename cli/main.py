@@ -8,6 +8,7 @@ import ccbuild
 from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import showing_progress
 from ccbuild_cli import console
+from ccbuild_cli.demo import demo
 from ccbuild_cli.extract_checkers import extract_checkers
 from ccbuild_cli.find_duplicates import find_duplicates
 from ccbuild_cli.harmonize import harmonize
@@ -18,6 +19,7 @@ from ccbuild_cli.validate import validate
 
 # In the order of the work, which is how `--help` lists them.
 COMMANDS = [
+    demo,
     extract_checkers,
     make_composites,
     validate,

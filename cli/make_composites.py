@@ -37,6 +37,7 @@ from ccbuild_cli import console, options
 @options.seed
 @click.option("--device", default="cpu", help="Where to relight: cpu, or a torch device such as cuda.")
 @options.workers
+@options.scheduler
 def make_composites(**arguments: Any) -> None:
     """Relight each foreground under other lights."""
-    console.show_summary(ccbuild.make_composites(**arguments), unnamed=("imperceptible", "clipped"))
+    console.show_summary(ccbuild.make_composites(**arguments))

@@ -34,6 +34,9 @@ def test_fraction(default: float) -> Decorator:
 
 seed = click.option("--seed", default=defaults.SEED, help="Seed of every random choice.")
 workers = click.option("--workers", type=int, help="Tasks to run at once.  [default: all cores]")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask scheduler's workers."
+)
 quality = click.option("--quality", default=defaults.QUALITY, help="JPEG quality, 1 to 100.")
 max_size = click.option("--max-size", type=int, metavar="PIXELS", help="Reduce pictures to this longer side.")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ccbuild.curation.duplicates import DUPLICATE_OVERLAP
 from ccbuild.curation.likeness import Likeness
+from ccbuild.curation.matches import DUPLICATE_OVERLAP
 from ccbuild.dataset.drops import Reason
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.work import Work

@@ -37,12 +37,12 @@ class Pool:
         stops = -round(median / EXPOSURE_STEP) * EXPOSURE_STEP
         return Pool([replace(r, light=r.light.exposed(stops)) for r in self.references], self._seed)
 
-    def candidates(self, photo: Photo, count: int) -> list[Reference]:
+    def candidates(self, photo: Photo, count: int, shuffle: int = 0) -> list[Reference]:
         """Return up to `count` references of other scenes, in an order that is random for each photo.
 
         Each pair of photo and reference has its own rank, so a new reference leaves the others' order alone.
         """
-        ranks = self._tickets ^ np.uint64(int(digest("photo", self._seed, photo.name), 16))
+        ranks = self._tickets ^ np.uint64(int(digest(self._seed, photo.name, shuffle), 16))
         for _ in range(2):
             ranks *= np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: mixes the bits
             ranks ^= ranks >> np.uint64(32)

@@ -51,7 +51,7 @@ def read_references(folder: Path) -> tuple[list[Reference], list[Drop]]:
         try:
             references.append(Reference.of_light(name, Light.from_patches(read_patch_colours(path))))
         except InputError as error:
-            drops.append(Drop(name, Reason.UNREADABLE, str(error)))
+            drops.append(Drop(name, Reason.UNREADABLE, str(error).replace(str(path), name)))
     if not references:
         cause = f" {drops[0].detail}" if drops else ""
         raise InputError(f"{folder}: is neither a WORK nor a folder of ccHarmony CSV files.{cause}")

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -22,10 +22,11 @@ BYTES_PER_WORKER = 2**30
 # A process takes a second to start, and threads wait for each other on Python's lock. Processes pay
 # off once tasks times workers reaches this.
 PROCESS_BREAK_EVEN = 1000
-TASKS_AHEAD_PER_WORKER = 8
+TASKS_AHEAD_PER_WORKER, TASKS_AHEAD_ON_CLUSTER = 8, 2000
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+_cluster: ContextVar[Executor | None] = ContextVar("cluster", default=None)
 
 
 @cache
@@ -54,12 +55,27 @@ def worker_count(workers: int | None) -> int:
     return workers
 
 
+@contextmanager
+def running_on(cluster: Executor) -> Iterator[None]:
+    """Make `run_tasks` use `cluster` inside the block, in place of this machine's cores."""
+    token = _cluster.set(cluster)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+
+
 def run_tasks(
     function: Callable[[Item], Result], items: Sequence[Item], *, label: str, workers: int | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order. The function, items and results must pickle."""
     count = min(worker_count(workers), len(items))
-    results = _in_parallel(function, items, count) if count > 1 else (_call(function, i) for i in items)
+    if cluster := _cluster.get():
+        results = _in_parallel(function, items, nullcontext(cluster), TASKS_AHEAD_ON_CLUSTER)
+    elif count > 1:
+        results = _in_parallel(function, items, _pool(count, len(items)), TASKS_AHEAD_PER_WORKER * count)
+    else:
+        results = (_call(function, item) for item in items)
     return track(results, label, len(items)) if items else results
 
 
@@ -71,14 +87,19 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result:
         _inside_task.reset(token)
 
 
-def _in_parallel(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+def _in_parallel(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    opening: AbstractContextManager[Executor],
+    most_ahead: int,
+) -> Iterator[Result]:
     # Only a few tasks are submitted ahead, so that memory does not grow with the job.
     ahead: deque[Future[Result]] = deque()
-    with _pool(workers, len(items)) as pool:
+    with opening as pool:
         try:
             for item in items:
                 ahead.append(pool.submit(_call, function, item))
-                if len(ahead) > TASKS_AHEAD_PER_WORKER * workers:
+                if len(ahead) > most_ahead:
                     yield ahead.popleft().result()
             while ahead:
                 yield ahead.popleft().result()

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 
 from ccbuild.curation.foregrounds import ForegroundLimits, choose_foregrounds
-from ccbuild.curation.references import Draw, judge_light
+from ccbuild.curation.references import Draw
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.foreground import Foreground
 from ccbuild.dataset.layout import Split
 from ccbuild.dataset.references import Reference
 from ccbuild.dataset.writer import Batch, Encoding, Origin, RealWriter
-from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.jobs.files import checksum, digest, stamp
+from ccbuild.jobs.files import digest, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 from ccbuild.lights.devices import relight_on
 from ccbuild.recipes.planning import Subject
-from ccbuild.recipes.real_images import frame_of, read_real
+from ccbuild.recipes.real_images import frame_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,9 @@ class CompositeTask:
         draw = Draw(photo.light, self.candidates, settings.method, balanced=not photo.charts)
 
         real = (
-            self._real() if foregrounds else Drop(photo.name, Reason.NO_MASK, "None of its masks is usable.")
+            self.subject.real(settings.method, settings.encoding.max_size)
+            if foregrounds
+            else Drop(photo.name, Reason.NO_MASK, "None of its masks is usable.")
         )
         if isinstance(real, Drop):
             detail = f"{photo.name} is dropped as {real.reason}."
@@ -98,17 +99,6 @@ class CompositeTask:
                 reference_checksum=reference.checksum,
             )
         return len(drawn)
-
-    def _real(self) -> np.ndarray | Drop:
-        path, photo = self.subject.path, self.subject.photo
-        try:
-            if path.is_file() and checksum(path) != photo.checksum:
-                detail = "It has changed since its chart was read. Run extract-checkers again."
-                return Drop(photo.name, Reason.CHANGED, detail)
-            drop = judge_light(photo.name, photo.light, self.settings.method)
-            return drop or read_real(path, photo, self.settings.encoding.max_size)
-        except (InputError, MissingExtraError, OSError) as error:
-            return Drop(photo.name, Reason.UNREADABLE, str(error).removeprefix(f"{path}: "))
 
     def _no_reference(self, name: str) -> Drop:
         if self.candidates:

@@ -1,7 +1,7 @@
 """make-composites: relight each foreground under other photos' lights (ccHarmony, section 2.3)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
+from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.lights.devices import choose_device
 from ccbuild.lights.methods import method_named
 from ccbuild.recipes.compositing import CompositeTask, Settings
-from ccbuild.recipes.planning import find_subjects, plan_lights
+from ccbuild.recipes.planning import Paths, as_paths, find_subjects, plan_lights
 from ccbuild.recipes.publishing import Provenance, publish
 
 # Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
@@ -36,7 +37,7 @@ def make_composites(
     name: str = defaults.COMPOSITES_NAME,
     seed: int = defaults.SEED,
     test_fraction: float = defaults.TEST_FRACTION,
-    split_lists: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    split_lists: Paths = (),
     min_foreground: float = defaults.MIN_FOREGROUND,
     max_foreground: float = defaults.MAX_FOREGROUND,
     max_foregrounds: int = defaults.MAX_FOREGROUNDS,
@@ -44,6 +45,7 @@ def make_composites(
     quality: int = defaults.QUALITY,
     device: str = "cpu",
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     """Write the subset `name` of a DATASET from a WORK's photos and their masks.
 
@@ -57,12 +59,11 @@ def make_composites(
     device = device if device == "cpu" else str(choose_device(device))
     settings = Settings(method, references, limits, Encoding(quality, max_size), device)
     splitter = Splitter(test_fraction, seed)
-    lights = lights if lights is None or isinstance(lights, str) else Path(lights)
-    lists = [Path(p) for p in ([split_lists] if isinstance(split_lists, str | PathLike) else split_lists)]
     subjects = find_subjects(Path(work), Path(masks))
 
-    with open_subset(Path(output), name) as subset:
-        plan = plan_lights(subjects, lights, splitter, lists, Precedents(subset.pairs_elsewhere()))
+    shared = subjects.work.photos_folder, Path(masks), Path(output)
+    with open_subset(Path(output), name) as subset, using_scheduler(scheduler, *shared):
+        plan = plan_lights(subjects, lights, splitter, split_lists, Precedents(subset.pairs_elsewhere()))
         shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
         tasks = []
         for subject in subjects.masked:
@@ -79,7 +80,7 @@ def make_composites(
             "lights": Path(lights).resolve().name if lights else None,
             "seed": seed,
             "test_fraction": test_fraction,
-            "split_lists": [path.resolve().name for path in lists],
+            "split_lists": [path.resolve().name for path in as_paths(split_lists)],
             "min_foreground": min_foreground,
             "max_foreground": max_foreground,
             "max_foregrounds": max_foregrounds,
@@ -87,10 +88,12 @@ def make_composites(
             "quality": quality,
             "device": device,
         }
-        notes = subjects.notes + plan.notes + _shortfall(built, references)
+        notes = plan.notes + _shortfall(built, references)
         kept = {"photos": "photo", "masks": "mask", "references": "composite"}
         drops = subjects.drops | {"references": plan.drops}
-        return publish(subset, built, Provenance("make-composites", options, kept, drops, notes))
+        summary = publish(subset, built, Provenance("make-composites", options, kept, drops, notes))
+    # These speak of the user's folders, so they stay out of the card.
+    return replace(summary, notes=subjects.notes + summary.notes)
 
 
 def _shortfall(built: Built, references: int) -> list[str]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from ccbuild.curation.light_splits import Precedents, split_outside_lights, split_photos
-from ccbuild.curation.references import Pool
+from ccbuild.curation.references import Pool, judge_light
 from ccbuild.curation.splits import MIN_SCENES, Splitter
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.layout import Split
@@ -16,8 +19,12 @@ from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.references import SPECTRAL, Reference, read_references, spectral_references
 from ccbuild.dataset.split_lists import read_split_lists
 from ccbuild.dataset.work import MANIFEST, Work, read_work
-from ccbuild.errors import InputError
+from ccbuild.errors import InputError, MissingExtraError
+from ccbuild.jobs.files import checksum
+from ccbuild.recipes.real_images import read_real
 from ccbuild.recipes.revising import revise
+
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]  # one or several
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,17 @@ class Subject:
     path: Path
     photo: Photo
     masks: list[MaskSource]
+
+    def real(self, method: str, max_size: int | None) -> np.ndarray | Drop:
+        """Return the real image, or why it cannot be relit."""
+        path, photo = self.path, self.photo
+        try:
+            if path.is_file() and checksum(path) != photo.checksum:
+                detail = "It has changed since its chart was read. Run extract-checkers again."
+                return Drop(photo.name, Reason.CHANGED, detail)
+            return judge_light(photo.name, photo.light, method) or read_real(path, photo, max_size)
+        except (InputError, MissingExtraError, OSError) as error:
+            return Drop(photo.name, Reason.UNREADABLE, str(error).removeprefix(f"{path}: "))
 
 
 @dataclass
@@ -77,16 +95,16 @@ def find_subjects(work_folder: Path, masks: Path) -> Subjects:
 
 def plan_lights(
     subjects: Subjects,
-    lights: str | Path | None,
+    lights: str | PathLike[str] | None,
     splitter: Splitter,
-    split_lists: Sequence[Path] = (),
+    split_lists: Paths = (),
     precedents: Precedents | None = None,
 ) -> Plan:
     """Split the photos, and give each split its own lights."""
     precedents = precedents or Precedents()
     photos = [photo for photo in subjects.work.photos if photo.size]
     masked = [subject.photo for subject in subjects.masked]
-    listed, notes = read_split_lists(split_lists, [photo.name for photo in subjects.work.photos])
+    listed, notes = read_split_lists(as_paths(split_lists), [photo.name for photo in subjects.work.photos])
     splits = split_photos(photos, {photo.name for photo in masked}, splitter, listed, precedents)
     in_use = {splits.by_photo[photo.name] for photo in masked}
     if splitter.test_fraction and Split.TEST not in in_use:
@@ -109,6 +127,10 @@ def plan_lights(
     return Plan(splits.by_photo, pools, drops, notes + splits.notes)
 
 
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+
+
 def _mask_owner(photo: Photo) -> str:
     """A RAW file and the JPEG saved with it are one photo, so their shared stem is not ambiguous."""
     twin = photo.duplicate_of
@@ -119,7 +141,7 @@ def _lights_of(work: Work) -> list[Reference]:
     return [Reference.of_photo(photo) for photo in work.photos if photo.kept and photo.charts]
 
 
-def _outside_lights(lights: str | Path, seed: int) -> tuple[list[Reference], list[Drop]]:
+def _outside_lights(lights: str | PathLike[str], seed: int) -> tuple[list[Reference], list[Drop]]:
     if isinstance(lights, str) and lights.lower() == SPECTRAL:
         return spectral_references(seed), []
     folder = Path(lights)

@@ -1,7 +1,11 @@
 """What every benchmark shares: where the real data lies, and side-by-side timing."""
 
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 
@@ -22,3 +26,16 @@ def show(title, seconds, peer):
     print(f"\n{title}")
     for name, taken in seconds.items():
         print(f"  {name:44}{taken * 1000:12.2f} ms{seconds[peer] / taken:9.2f}x")
+
+
+def peak_memory(command):
+    """Run a command, and return the most bytes that any one of its processes held."""
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, *(each.memory_info().rss for each in [process, *process.children()]))
+        time.sleep(0.01)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak

@@ -20,4 +20,6 @@ def test_a_spliced_jpeg_has_the_bytes_of_a_full_encode(width, height, quality, d
     jpeg = SplicedJpeg(real, quality)
 
     assert jpeg.edited(box, composite[box.slices]) == encode_jpeg(composite, quality, jpeg.run)
-    assert jpeg.edited(box, real[box.slices]) == jpeg.data
+    assert jpeg.data == encode_jpeg(real, quality, jpeg.run)
+    beside = Box(max(x - 1, 0), y, 1, 1)  # an edit leaves nothing behind for the next
+    assert jpeg.edited(beside, real[beside.slices]) == jpeg.data

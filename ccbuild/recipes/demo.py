@@ -1,0 +1,56 @@
+"""demo: the whole flow, on sample photos that ccbuild renders itself."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from ccbuild import defaults
+from ccbuild.dataset.summary import Summary
+from ccbuild.jobs.output import claim_output
+from ccbuild.recipes.extract_checkers import extract_checkers
+from ccbuild.recipes.make_composites import make_composites
+from ccbuild.recipes.validate import Validation, validate
+from ccbuild.reports.pages import render
+from ccbuild.samples.folders import write_sample_photos
+
+PHOTOS = 48
+STEPS = 400
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Demo:
+    steps: dict[str, Summary]  # by the command that does the same
+    validation: Validation
+    report: Path
+
+
+def demo(
+    output: str | PathLike[str] = defaults.DEMO_FOLDER,
+    *,
+    seed: int = defaults.SEED,
+    workers: int | None = None,
+) -> Demo:
+    """Render sample scenes, build a dataset from them, and train and score the quick model on it."""
+    output = Path(output)
+    work, dataset, run = output / "work", output / "dataset", output / "run"
+    with claim_output(output, "demo") as claimed:
+        photos, masks = write_sample_photos(output, PHOTOS, seed)
+        extracted = extract_checkers(photos, work, workers=workers)
+        composed = make_composites(work, dataset, masks=masks, seed=seed, workers=workers)
+        validation = validate(dataset, run, steps=STEPS, seed=seed, workers=workers)
+        steps = {
+            "extract-checkers photos -o work": extracted,
+            "make-composites work --masks masks -o dataset": composed,
+            f"validate dataset -o run --steps {STEPS}": validation.summary,
+        }
+        links = {
+            step: summary.report.relative_to(output).as_posix()
+            for step, summary in steps.items()
+            if summary.report
+        }
+        report = claimed.write(
+            REPORT, render("demo.html", steps=steps, links=links, scores=validation.scores)
+        )
+        claimed.keep_only([REPORT])
+    return Demo(steps, validation, report)
