@@ -1,8 +1,11 @@
 from .errors import CcbuildError as CcbuildError
 from .errors import InputError as InputError
+from .lights.batch import relight_batch as relight_batch
 from .lights.light import Light as Light
 from .lights.relighting import relight as relight
 from .models.stored import load_model as load_model
+from .recipes.demo import demo as demo
+from .recipes.on_the_fly import RelightingDataset as RelightingDataset
 from .recipes.find_duplicates import find_duplicates as find_duplicates
 from .recipes.harmonize import harmonize as harmonize
 from .recipes.rank import rank as rank
@@ -15,3 +18,4 @@ from .images.masks import read_mask as read_mask
 from .images.reading import read_photo as read_photo
 from .recipes.extract_checkers import extract_checkers as extract_checkers
 from .recipes.make_composites import make_composites as make_composites
+from .recipes.make_hvidit import make_hvidit as make_hvidit

@@ -1,5 +1,6 @@
 """Lay out a picture and its mask for the CPU kernel, and run the kernel over bands of rows."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from math import prod
 
@@ -56,7 +57,9 @@ class CpuRelighter:
         fits = reuse and prod(kept_shape) * self._source.itemsize <= KEPT_BYTES
         self._kept = np.empty(kept_shape, self._real) if fits else None
 
-    def relight(self, target: Light, out: np.ndarray, *, background: bool = True) -> None:
+    def relight(
+        self, target: Light, out: np.ndarray, *, background: bool = True, threads: int | None = None
+    ) -> None:
         """Fill `out`, a packed (H, W, 3) array or view of planes. It may have its `background` already."""
         coefficients = self._method.coefficients(target)[1].astype(self._real)
         flat = (out.transpose(2, 0, 1) if self._planar else out).reshape(-1)
@@ -73,16 +76,20 @@ class CpuRelighter:
             )
 
         tops = range(0, height, self._band_rows)
-        threads = min(available_threads(), len(tops) // 2) if len(tops) > 3 else 1
-        if threads > 1:
-            # Threads of this call's own: a lasting pool would not survive a fork.
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(relight_band, tops))
-        else:
-            for top in tops:
-                relight_band(top)
+        useful = len(tops) // 2  # a thread is worth starting for two bands
+        run_in_threads(relight_band, tops, min(threads or available_threads(), useful) if useful > 1 else 1)
         if keep:
             self._source = self._source[:0]
+
+
+def run_in_threads(work: Callable[[int], None], items: range, threads: int) -> None:
+    """Do the work on threads of this call's own. A lasting pool would not survive a fork."""
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, items))
+    else:
+        for item in items:
+            work(item)
 
 
 def _weights(mask: np.ndarray | None, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
