@@ -13,6 +13,7 @@ from ccbuild_cli.extract_checkers import extract_checkers
 from ccbuild_cli.find_duplicates import find_duplicates
 from ccbuild_cli.harmonize import harmonize
 from ccbuild_cli.make_composites import make_composites
+from ccbuild_cli.make_hvidit import make_hvidit
 from ccbuild_cli.rank import rank
 from ccbuild_cli.score import score
 from ccbuild_cli.validate import validate
@@ -22,6 +23,7 @@ COMMANDS = [
     demo,
     extract_checkers,
     make_composites,
+    make_hvidit,
     validate,
     score,
     harmonize,

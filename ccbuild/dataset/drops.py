@@ -31,6 +31,15 @@ class Reason(StrEnum):
     # references
     IMPERCEPTIBLE = "imperceptible"
     CLIPPED = "clipped"
+    # scenes, shots and swaps
+    ONE_SHOT = "one-shot"
+    DIFFERENT_SIZES = "different-sizes"
+    NO_PAIR = "no-pair"
+    MISALIGNED = "misaligned"
+    OBJECT_CHANGED = "object-changed"
+    SHADOW = "shadow"
+    BLACK = "black"
+    BLOWN_OUT = "blown-out"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Write rendered samples as the folders that the commands read."""
 
+from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +12,12 @@ from ccbuild.images.pixels import Size
 from ccbuild.images.writing import encode_jpeg, encode_png
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.progress import track
-from ccbuild.samples.scenes import SIZE, render_scene
+from ccbuild.lights.spectral import Capture
+from ccbuild.samples.scenes import SIZE, build_stage, render_scene, shoot
+from ccbuild.samples.shadows import Beam
+
+COMPASS = ("S", "SE", "E", "NE", "N", "NW", "W", "SW")  # where a lamp stands; the camera is in the south
+BALANCE = 0.35  # of a multi-light scene's shots: enough to keep 2500 K from being all orange
 
 
 def write_sample_photos(
@@ -25,6 +33,33 @@ def write_sample_photos(
         write_atomically(photos / f"{stem}.jpg", encode_jpeg(scene.photo, defaults.QUALITY))
         _write_masks(masks, stem, scene.masks)
     return photos, masks
+
+
+def write_sample_scenes(
+    folder: Path,
+    count: int,
+    seed: int = defaults.SEED,
+    size: Size = SIZE,
+    *,
+    kelvins: Sequence[int] = (2500, 4500, 6500),
+    directions: Sequence[str] = ("SE", "SW"),
+    suffix: Literal[".jpg", ".png"] = ".jpg",
+) -> tuple[Path, Path]:
+    """Write `count` scenes, each under every temperature from every direction, named as VIDIT's are.
+
+    Return the two folders, `folder`/scenes and `folder`/scene-masks.
+    """
+    scenes, masks = Path(folder, "scenes"), Path(folder, "scene-masks")
+    encode = encode_png if suffix == ".png" else encode_jpeg
+    for number in track(range(count), "Rendering sample scenes", count):
+        own_seed, stem = scene_seed(scene_seed(seed, 0), number), f"still-{number:03}"
+        stage, noise = build_stage(own_seed, size), np.random.default_rng(own_seed)
+        for direction, temperature in product(directions, kelvins):
+            capture, beam = Capture(temperature, balance=BALANCE), Beam(45 * COMPASS.index(direction))
+            shot = shoot(stage, capture, beam, noise)
+            write_atomically(scenes / f"{stem}_{temperature}_{direction}{suffix}", encode(shot.photo))
+        _write_masks(masks, stem, shot.masks)
+    return scenes, masks
 
 
 def scene_seed(seed: int, number: int) -> int:

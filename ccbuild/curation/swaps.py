@@ -1,0 +1,124 @@
+"""Keep the verdict on every pair of a scene's shots, for one mask, as the shots come in."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ccbuild.curation.closeups import Closeup, close_up, frame
+from ccbuild.curation.registration import Offset, cut
+from ccbuild.curation.swap_checks import change_between, judge_exposure, judge_presence, judge_swap
+from ccbuild.curation.swap_choice import Swap
+from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.foreground import Foreground
+from ccbuild.images.boxes import Box
+from ccbuild.images.change import Change
+
+MAX_SHIFT = 0.03  # of the picture's longer side; a camera that moved further sees another perspective
+MAX_OUT_OF_FRAME = 0.02  # share of the object that a shift may push out of a shot
+
+
+class Swaps:
+    """All offsets are from the picture that the mask fits."""
+
+    def __init__(self, foreground: Foreground, drawn_on: str | None) -> None:
+        """`drawn_on` is the shot that the mask is named after, if any, and must be added first."""
+        self.foreground, self._drawn_on = foreground, drawn_on
+        self.closeups: dict[str, Closeup] = {}
+        self.offsets: dict[str, Offset] = {}
+        self.passed: dict[Swap, Change] = {}
+        self.drops: list[Drop] = []  # one for both orders of two shots, or for all the swaps of one shot
+        self._framing = frame(foreground.whole_mask())
+
+    def add(self, shot: str, pixels: np.ndarray, offset: Offset) -> None:
+        """Judge a shot, uint8 RGB, against all that came before it."""
+        name = f"{self.foreground.name} in {shot}"
+        closeup = close_up(pixels, self._framing, offset)
+        drop = (
+            self._judge_shift(name, offset)
+            or judge_exposure(name, closeup)
+            or self._judge_presence(name, closeup)
+        )
+        if drop:
+            self.drops.append(drop)
+            return
+        for other, earlier in self.closeups.items():
+            if drop := judge_swap(f"{name} and {other}", earlier, closeup, self._framing):
+                self.drops.append(drop)
+            else:
+                self.passed[other, shot] = change_between(earlier, closeup)
+                self.passed[shot, other] = change_between(closeup, earlier)
+        self.closeups[shot], self.offsets[shot] = closeup, offset
+
+    def foreground_in(self, shot: str) -> Foreground:
+        """Return the foreground where it lies in a shot."""
+        return _moved(self.foreground, self.offsets[shot])
+
+    def paste(self, foreground: Foreground, swap: Swap, shots: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return the composite inside the box of `foreground`, which is as it lies in the real shot.
+
+        Shifts are whole pixels: resampling would blur the object, and a model would learn to look for that.
+        """
+        real, reference = swap
+        pasted = cut(shots[reference], foreground.box, between(self.offsets[real], self.offsets[reference]))
+        return cv2.copyTo(pasted, foreground.mask, shots[real][foreground.box.slices].copy())
+
+    def _judge_shift(self, name: str, offset: Offset) -> Drop | None:
+        shift, most = float(np.hypot(*offset)), MAX_SHIFT * max(self.foreground.size)
+        if shift > most:
+            detail = (
+                f"The camera is {shift:.0f} pixels from where the mask was drawn; the most is {most:.0f}."
+            )
+        elif _moved(self.foreground, offset).share < (1 - MAX_OUT_OF_FRAME) * self.foreground.share:
+            detail = f"A shift of {shift:.0f} pixels takes part of the foreground out of the picture."
+        else:
+            return None
+        return Drop(name, Reason.MISALIGNED, detail, round(shift, 1))
+
+    def _judge_presence(self, name: str, closeup: Closeup) -> Drop | None:
+        """Two shots that both lack the object agree with each other, but the mask marks nothing in them."""
+        if self._drawn_on not in self.closeups:
+            return None
+        return judge_presence(name, closeup, self.closeups[self._drawn_on], self._framing)
+
+
+def between(start: Offset, end: Offset) -> Offset:
+    return end[0] - start[0], end[1] - start[1]
+
+
+def find_origin(foreground: Foreground, reference: np.ndarray, offsets: list[Offset]) -> Offset:
+    """Return which of the shots' offsets from the `reference` shot is that of the picture the mask fits.
+
+    It is the one that lays the mask's outline on the strongest edges, with a lean towards the commonest.
+    """
+    counts = Counter(offsets)
+    if len(counts) == 1:
+        return offsets[0]
+    box = foreground.box
+    outline = cv2.morphologyEx(
+        foreground.mask,
+        cv2.MORPH_GRADIENT,
+        np.ones((3, 3), np.uint8),
+        borderType=cv2.BORDER_CONSTANT,
+        borderValue=(0,),
+    )
+
+    def fit(offset: Offset) -> float:
+        pixels = cut(reference, box, between(offset, (0, 0)))
+        contrast = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        return float(sum(cv2.mean(contrast, outline)) * counts[offset] ** 0.25)
+
+    return max(counts, key=fit)
+
+
+def _moved(foreground: Foreground, offset: Offset) -> Foreground:
+    if offset == (0, 0):
+        return foreground
+    box, (width, height) = foreground.box, foreground.size
+    x, y = box.x + offset[0], box.y + offset[1]
+    left, top = max(x, 0), max(y, 0)
+    kept = Box(left, top, max(min(x + box.width, width) - left, 0), max(min(y + box.height, height) - top, 0))
+    mask = foreground.mask[kept.within(box._replace(x=x, y=y)).slices]
+    return replace(foreground, box=kept, mask=mask, share=np.count_nonzero(mask) / (width * height))

@@ -1,0 +1,80 @@
+"""make-hvidit: swap foregrounds between shots of one scene (Intrinsic Image Harmonization, section 4.1)."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from ccbuild import defaults
+from ccbuild.curation.foregrounds import ForegroundLimits
+from ccbuild.curation.splits import MIN_SCENES, Splitter
+from ccbuild.dataset.layout import Split, check_subset_name
+from ccbuild.dataset.masked_scenes import find_masked_scenes
+from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
+from ccbuild.dataset.summary import Summary
+from ccbuild.dataset.writer import Encoding
+from ccbuild.errors import InputError
+from ccbuild.recipes.publishing import Provenance, publish
+from ccbuild.recipes.swapping import Settings, SwapTask
+
+
+def make_hvidit(
+    scenes: str | PathLike[str],
+    output: str | PathLike[str],
+    *,
+    masks: str | PathLike[str],
+    pairs_per_mask: int = defaults.PAIRS_PER_MASK,
+    name: str = defaults.HVIDIT_NAME,
+    seed: int = defaults.SEED,
+    test_fraction: float = defaults.HVIDIT_TEST_FRACTION,
+    min_foreground: float = defaults.MIN_FOREGROUND,
+    max_foreground: float = defaults.MAX_FOREGROUND,
+    max_foregrounds: int = defaults.MAX_FOREGROUNDS,
+    max_size: int | None = None,
+    quality: int = defaults.QUALITY,
+    workers: int | None = None,
+) -> Summary:
+    """Write the subset `name` of a DATASET from scenes that were each shot under several lights.
+
+    `scenes` is VIDIT's folder, or holds one folder for each scene. A rerun redoes only what changed.
+    """
+    if pairs_per_mask < 1:
+        raise InputError(f"--pairs-per-mask must be 1 or more, not {pairs_per_mask}.")
+    check_subset_name(name)
+    limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
+    settings = Settings(pairs_per_mask, limits, Encoding(quality, max_size), seed)
+    splitter = Splitter(test_fraction, seed)
+    masked, drops = find_masked_scenes(Path(scenes), Path(masks))
+    names = [scene.name for scene in masked]
+
+    with open_subset(Path(output), name) as subset:
+        fixed = {pair["scene"]: Split(pair["split"]) for pair in subset.pairs_elsewhere()}
+        splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
+        tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]
+        built = _split_again(subset.build(tasks, "Swapping", workers), splitter, fixed)
+
+        options = {
+            "pairs_per_mask": pairs_per_mask,
+            "seed": seed,
+            "test_fraction": test_fraction,
+            "min_foreground": min_foreground,
+            "max_foreground": max_foreground,
+            "max_foregrounds": max_foregrounds,
+            "max_size": max_size,
+            "quality": quality,
+        }
+        kept = {"scenes": "scene", "shots": "photo", "masks": "mask_source", "swaps": "composite"}
+        notes = _notes(built, test_fraction)
+        return publish(subset, built, Provenance("make-hvidit", options, kept, drops, notes))
+
+
+def _split_again(built: Built, splitter: Splitter, fixed: Mapping[str, Split]) -> Built:
+    """Only the scenes that gave a pair can fill a split, and those are known only afterwards."""
+    splits = splitter.split(sorted({pair["scene"] for pair in built.pairs}), fixed)
+    return replace(built, pairs=[pair | {"split": splits[pair["scene"]]} for pair in built.pairs])
+
+
+def _notes(built: Built, test_fraction: float) -> list[str]:
+    if not test_fraction or any(pair["split"] == Split.TEST for pair in built.pairs):
+        return []
+    return [f"The test list is empty: a split needs at least {2 * MIN_SCENES} scenes that give pairs."]
