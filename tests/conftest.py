@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,21 @@ def shared():
     if not data.is_dir():
         pytest.skip("needs the real photos in ../shared/data, which are not ours to distribute")
     return data
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """A folder with the `photos`, `masks` and `work` of twelve rendered scenes. Tests only read it."""
+    import ccbuild
+    from ccbuild.samples.folders import write_sample_photos
+
+    folder = tmp_path_factory.mktemp("samples")
+    photos, _ = write_sample_photos(folder, 12, seed=1)
+    ccbuild.extract_checkers(photos, folder / "work")
+    return folder
+
+
+@pytest.fixture
+def project(samples, tmp_path):
+    """A copy of `samples`."""
+    return Path(shutil.copytree(samples, tmp_path / "project"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ccbuild.curation.perceptible import imperceptible
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.references import Reference
@@ -15,7 +16,6 @@ from ccbuild.lights.light import Light
 from ccbuild.lights.methods import method_named
 from ccbuild.lights.relighting import relight
 
-MIN_DELTA_E = 3.0  # a little above the just noticeable difference in CIELAB
 MAX_CLIPPED = 0.2
 EXPOSURE_STEP = 0.1  # in stops; so coarse that one more light seldom changes a pool's centre
 
@@ -99,10 +99,7 @@ def judge_light(name: str, light: Light, method: str) -> Drop | None:
 
 def judge_change(name: str, change: Change) -> Drop | None:
     """Return why a composite with this change would teach nothing, if it would."""
-    if change.delta_e < MIN_DELTA_E:
-        detail = f"The foreground changes by ΔE {change.delta_e:.1f}; the least is {MIN_DELTA_E:g}."
-        return Drop(name, Reason.IMPERCEPTIBLE, detail, change.delta_e)
     if change.clipped > MAX_CLIPPED:
         detail = f"{change.clipped:.0%} of the foreground clips; the most is {MAX_CLIPPED:.0%}."
         return Drop(name, Reason.CLIPPED, detail, change.clipped)
-    return None
+    return imperceptible(name, change)

@@ -1,0 +1,26 @@
+"""Look at what a command wrote, without ccbuild's own readers."""
+
+import json
+
+import numpy as np
+from PIL import Image
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def pixels(path):
+    with Image.open(path) as picture:
+        return np.asarray(picture).astype(int)
+
+
+def contents(folder):
+    """Every file's bytes, hidden ones included."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def picture_times(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.rglob("*.[jp][pn]g")}
