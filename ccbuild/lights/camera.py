@@ -14,6 +14,7 @@ import numpy as np
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
 from ccbuild.lights.formulas import inverse_tone, tone
+from ccbuild.lights.highlights import Highlights, find_highlights
 from ccbuild.lights.least_squares import minimise
 from ccbuild.lights.light import CEILING, FLOOR
 from ccbuild.lights.standard import STANDARD_PATCHES
@@ -23,6 +24,7 @@ FEWEST_PATCHES = 6
 _STANDARD = srgb_to_linear(STANDARD_PATCHES)
 _STANDARD[17, 0] = -0.0375  # cyan lies outside sRGB, and the published 0 is clipped
 _MID_GREY = _STANDARD[21, 1]
+_BRIGHT_GREYS = np.geomspace(0.25, 16, 49)  # in the strongest channel, where white is 1
 _POSITIONS = np.stack(np.meshgrid(np.arange(6) - 2.5, np.arange(4) - 1.5)).reshape(2, 24)
 
 # Toe, low and high of the curve nearest to sRGB's, and the limits that keep its inverse calm.
@@ -53,6 +55,7 @@ class Camera:
     lighting: np.ndarray  # (3, 3), in linear light
     curve: np.ndarray  # toe, low and high of `tone`
     look: np.ndarray  # (3, 3), on encoded values; rows sum to 1
+    highlights: Highlights
 
     def exposed(self, stops: float) -> Self:
         """Return the camera with the exposure that shows mid grey `stops` brighter.
@@ -64,10 +67,13 @@ class Camera:
         return replace(self, lighting=self.lighting * inverse_tone(shown, *self.curve) / grey)
 
     def develop_coefficients(self) -> np.ndarray:
-        return np.concatenate([self.lighting, self.curve, self.look], axis=None)
+        return np.concatenate([self.lighting, self.curve, self.look, self.highlights.folding], axis=None)
 
     def undevelop_coefficients(self) -> np.ndarray:
-        return np.concatenate([np.linalg.inv(self.look), self.curve, np.linalg.inv(self.lighting)], axis=None)
+        return np.concatenate(
+            [np.linalg.inv(self.look), self.curve, np.linalg.inv(self.lighting), self.highlights.unfolding],
+            axis=None,
+        )
 
 
 def fit_camera(patches: np.ndarray) -> Camera:
@@ -90,7 +96,9 @@ def fit_camera(patches: np.ndarray) -> Camera:
         return (look @ tone(linear, *curve.T[..., None, None]) - seen.T) * weights.T
 
     gains, mix, curve, look = (part[0] for part in _unpack(minimise(misses, _SHADING.stop)[None]))
-    return Camera((plain_gains * gains)[:, None] * _invertible(mix), curve, _invertible(look))
+    gains, look = plain_gains * gains, _invertible(look)
+    greys = look @ tone(np.outer(gains / gains.max(), _BRIGHT_GREYS), *curve)
+    return Camera(gains[:, None] * _invertible(mix), curve, look, find_highlights(greys))
 
 
 def _trusted_channels(patches: np.ndarray) -> np.ndarray:

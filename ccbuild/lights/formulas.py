@@ -1,7 +1,7 @@
 """What happens to one pixel, written once for every back end.
 
 A value here is a numba scalar, a NumPy array or a torch tensor, and `k` is anything that gives a value for
-an index. So the formulas use only arithmetic and the four primitives below, and no literal number, which
+an index. So the formulas use only arithmetic and the six primitives below, and no literal number, which
 would make numba widen float32 to float64.
 """
 
@@ -19,6 +19,14 @@ def one_like(x: Value) -> Value:
 
 def clip(x: Value) -> Value:
     return x.clip(0, 1)
+
+
+def lesser(x: Value, y: Value) -> Value:
+    return x.clip(max=y)
+
+
+def positive_part(x: Value) -> Value:
+    return x.clip(min=0)
 
 
 def root(x: Value) -> Value:
@@ -63,7 +71,7 @@ def polynomial(r: Value, g: Value, b: Value, k: Value) -> Colour:
     return clip(_weighted_terms(t, k, 0)), clip(_weighted_terms(t, k, 11)), clip(_weighted_terms(t, k, 22))
 
 
-# The default method: matrix, tone curve, matrix. `k` holds them in the order in which they are applied.
+# The default method. `k` holds two matrices at 0 and 12, the tone curve at 9 and the highlights at 21.
 
 
 def _mix(r: Value, g: Value, b: Value, k: Value, at: int) -> Colour:
@@ -83,7 +91,7 @@ def tone(linear: Value, toe: Value, low: Value, high: Value) -> Value:
     """
     one = one_like(linear)
     level = root(toe * toe + with_sign_of(linear, linear)) - toe
-    x = clip(level)
+    x = lesser(level, one)
     arch = x - x * x
     curved = (x * x + low * arch) / (arch * (low + high - one - one) + one)
     return with_sign_of(curved + high * (level - x), linear)
@@ -93,11 +101,24 @@ def inverse_tone(encoded: Value, toe: Value, low: Value, high: Value) -> Value:
     """Undo `tone`."""
     one = one_like(encoded)
     size = with_sign_of(encoded, encoded)
-    y = clip(size)
+    y = lesser(size, one)
     two = one + one
     h = low / two - y * ((low + high) / two - one)
     level = y / (h + root((h - y) * (h - y) + (y - y * y))) + (size - y) * (one / high)
     return with_sign_of(level * (level + (toe + toe)), encoded)
+
+
+def _overflow(r: Value, g: Value, b: Value, k: Value) -> Colour:
+    """Return how far each channel of a blown highlight truly lies above the value that the photo holds.
+
+    The weakest channel of the light clips last, so it tells where the others would be on a grey surface.
+    """
+    weakest = k[21] * r + k[22] * g + k[23] * b
+    return _lost(r, weakest, k, 24), _lost(g, weakest, k, 28), _lost(b, weakest, k, 32)
+
+
+def _lost(value: Value, weakest: Value, k: Value, at: int) -> Value:
+    return positive_part(lesser(k[at] * value + k[at + 1], k[at + 2] * weakest + k[at + 3]))
 
 
 def develop(r: Value, g: Value, b: Value, k: Value) -> Colour:
@@ -105,11 +126,13 @@ def develop(r: Value, g: Value, b: Value, k: Value) -> Colour:
     r, g, b = _mix(r, g, b, k, 0)
     curve = k[9], k[10], k[11]
     r, g, b = _mix(tone(r, *curve), tone(g, *curve), tone(b, *curve), k, 12)
-    return clip(r), clip(g), clip(b)
+    over = _overflow(r, g, b, k)
+    return clip(r - over[0]), clip(g - over[1]), clip(b - over[2])
 
 
 def undevelop(r: Value, g: Value, b: Value, k: Value) -> Colour:
-    """Map a photo's sRGB to linear RGB under standard light, not clipped."""
-    r, g, b = _mix(r, g, b, k, 0)
+    """Map a photo's sRGB to linear RGB under standard light, not clipped. The exact inverse of `develop`."""
+    over = _overflow(r, g, b, k)
+    r, g, b = _mix(r + over[0], g + over[1], b + over[2], k, 0)
     curve = k[9], k[10], k[11]
     return _mix(inverse_tone(r, *curve), inverse_tone(g, *curve), inverse_tone(b, *curve), k, 12)

@@ -47,13 +47,22 @@ def _teach_numba_the_formulas() -> None:
         real = x
         return lambda x: min(max(real(0), x), real(1))
 
+    def lesser(x: Any, y: Any) -> Callable:
+        return lambda x, y: min(x, y)
+
+    def positive_part(x: Any) -> Callable:
+        real = x
+        return lambda x: max(real(0), x)
+
     def root(x: Any) -> Callable:
         return lambda x: np.sqrt(x)
 
     def with_sign_of(x: Any, other: Any) -> Callable:
         return lambda x, other: -x if other < 0 else x
 
-    primitives: dict[str, Callable] = {f.__name__: f for f in (one_like, clip, root, with_sign_of)}
+    primitives: dict[str, Callable] = {
+        f.__name__: f for f in (one_like, clip, lesser, positive_part, root, with_sign_of)
+    }
     for name, function in inspect.getmembers(formulas, inspect.isfunction):
         if name in primitives:
             overload(function, jit_options=_INLINED, strict=False)(primitives[name])
