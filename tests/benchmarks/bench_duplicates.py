@@ -1,0 +1,133 @@
+"""`find-duplicates` against RootSIFT with RANSAC over all pairs, and its growth with the number of photos.
+
+Both run on one core and are timed in CPU seconds. Name `baseline` or `growth` to run only that part.
+"""
+
+import json
+import sys
+import time
+from functools import partial
+from itertools import combinations, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
+
+import ccbuild
+from ccbuild.curation.duplicates import match_photos
+from ccbuild.curation.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.images.folders import find_pictures
+from ccbuild.images.pixels import shrink
+from ccbuild.images.reading import read_photo
+from tests.benchmarks.timing import SHARED, race, show
+
+LABELLED = SHARED / "neardup"
+WANTED_PRECISION = 0.98
+GROWTH_FROM = 150
+
+
+def root_sift(path):
+    grey = shrink(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), 640)
+    keypoints, descriptors = cv2.SIFT_create(1000).detectAndCompute(grey, None)
+    if len(keypoints) < 4:
+        return None
+    return cv2.KeyPoint_convert(keypoints), np.sqrt(descriptors / descriptors.sum(axis=1, keepdims=True))
+
+
+def ransac_inliers(first, second):
+    """Lowe's ratio test and a cross check on one matrix product, which is quicker than OpenCV's matcher."""
+    if first is None or second is None:
+        return 0
+    similarity = first[1] @ second[1].T
+    rows, nearest = np.arange(len(similarity)), similarity.argmax(axis=1)
+    best = similarity[rows, nearest]
+    mutual = best >= similarity.max(axis=0)[nearest]
+    similarity[rows, nearest] = 0
+    good = mutual & (1 - best < 0.8**2 * (1 - similarity.max(axis=1)))
+    if good.sum() < 8:
+        return 0
+    _, inliers = cv2.findHomography(first[0][good], second[0][nearest[good]], cv2.RANSAC, 5, maxIters=500)
+    return 0 if inliers is None else int(inliers.sum())
+
+
+def all_pairs(paths):
+    features = [root_sift(path) for path in paths]
+    inliers = np.zeros((len(paths), len(paths)), int)
+    for first, second in combinations(range(len(paths)), 2):
+        inliers[first, second] = ransac_inliers(features[first], features[second])
+    return inliers
+
+
+def precision_and_recall(groups, truth):
+    found, true = (
+        {pair for each in side for pair in combinations(sorted(each), 2)} for side in (groups, truth)
+    )
+    return len(found & true) / max(len(found), 1), len(found & true) / len(true)
+
+
+def at_best_threshold(inliers, names, truth):
+    """Give the baseline the benefit of hindsight: the threshold of best recall at the wanted precision."""
+    scores = []
+    for threshold in range(6, 60):
+        count, labels = connected_components(coo_array(inliers >= threshold), directed=False)
+        scores.append(precision_and_recall([np.array(names)[labels == n] for n in range(count)], truth))
+    return max(scores, key=lambda score: (score[0] >= WANTED_PRECISION, score[1]))
+
+
+def baseline():
+    root = LABELLED / "photos"
+    paths = find_pictures(root)
+    truth = json.loads((LABELLED / "groups.json").read_text()).values()
+    found = {}
+    contenders = {
+        "RootSIFT + RANSAC, all pairs": lambda: found.update(peer=all_pairs(paths)),
+        "find-duplicates, chart search included": lambda: found.update(
+            ours=ccbuild.find_duplicates(root, workers=1)
+        ),
+    }
+    show(f"{len(paths)} labelled photos", race(contenders, 1, time.process_time), next(iter(contenders)))
+    names = [path.relative_to(root).as_posix() for path in paths]
+    scores = at_best_threshold(found["peer"], names, truth), precision_and_recall(found["ours"].groups, truth)
+    for name, (precision, recall) in zip(contenders, scores, strict=True):
+        print(f"  {name:44}precision {precision:.3f}, recall {recall:.3f}")
+
+
+def distinct_pictures():
+    """Yield real photos, then their mirror images and negatives, which match none of the others."""
+    for change in (np.asarray, np.fliplr, np.invert):
+        for path in find_pictures(SHARED / "objects" / "photos"):
+            yield np.ascontiguousarray(change(read_photo(path)))
+
+
+def group(count, folder):
+    files = [Path(folder, str(number)) for number in range(count)]
+    for file, picture in zip(files, islice(distinct_pictures(), count), strict=True):
+        file.write_bytes(fingerprint(picture).to_bytes())
+    match_photos(StoredFingerprints(files), workers=1)
+
+
+def growth():
+    print("\nDecoding, fingerprints and matching")
+    for count in (GROWTH_FROM, 10 * GROWTH_FROM):
+        with TemporaryDirectory() as folder:
+            seconds = race({"": partial(group, count, folder)}, 1, time.process_time)[""]
+        print(f"  {count:6} photos{seconds:8.1f} s{seconds / count * 1000:8.1f} ms a photo")
+
+
+def main():
+    if not LABELLED.is_dir():
+        print(f"Skipped: the real photos are not in {SHARED}.")
+        return
+    cv2.setNumThreads(1)
+    with threadpool_limits(1):
+        for part in (baseline, growth):
+            if part.__name__ in sys.argv or len(sys.argv) == 1:
+                part()
+
+
+if __name__ == "__main__":
+    main()
