@@ -23,10 +23,10 @@ def find_predictions(folder: Path, pairs: Sequence[Pair]) -> dict[Pair, Path]:
     found = {}
     for pair in pairs:
         stem = Path(pair.file).stem
-        candidates = files.get(stem + SUFFIX) or files.get(stem, [])
-        if len(candidates) > 1 or uses[stem] > 1:
-            own = [path for path in candidates if pair.subset in path.relative_to(folder).parts]
-            candidates = own if own or uses[stem] > 1 else candidates
+        candidates = files.get(stem + SUFFIX, []) + files.get(stem, [])
+        own = [path for path in candidates if pair.subset in path.relative_to(folder).parts]
+        candidates = own if own or uses[stem] > 1 else candidates
+        candidates = [path for path in candidates if path.stem != stem] or candidates
         if len(candidates) > 1:
             raise InputError(f"{candidates[0]} and {candidates[1]}: both predict {pair.name}. Remove one.")
         if candidates:

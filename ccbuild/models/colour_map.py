@@ -1,7 +1,7 @@
 """Colour maps: a cubic tone curve for each channel, with cross-talk between the channels.
 
-A map is a (13, 3) matrix from a colour's terms to the *change* of that colour, so zeros change nothing.
-Colours are sRGB on 0-1.
+A map is a (3, 13) matrix from a colour's terms to the *change* of that colour, so zeros change nothing.
+Colours are sRGB on 0-1 and channels first, (..., 3, N), which is the order that vectorises.
 """
 
 from collections.abc import Sequence
@@ -15,30 +15,30 @@ PIXELS_AT_ONCE = 1 << 15  # keeps the terms in cache, whatever the picture's siz
 
 
 def terms(colours: Tensor) -> Tensor:
-    """Return the (..., 13) terms of (..., 3) colours: r, g, b, 1, then the products of centred channels."""
+    """Return the (..., 13, N) terms of colours: r, g, b, 1, then the products of centred channels."""
     centred = colours - 0.5
     squares = centred * centred
-    crossed = centred * centred.roll(1, -1)
-    return torch.cat([colours, torch.ones_like(colours[..., :1]), squares, crossed, squares * centred], -1)
+    crossed = centred * centred.roll(1, -2)
+    return torch.cat([colours, torch.ones_like(colours[..., :1, :]), squares, crossed, squares * centred], -2)
 
 
 def recolour(colours: Tensor, maps: Tensor) -> Tensor:
-    """Return (..., N, 3) colours under (..., 13, 3) maps, not clipped."""
-    return colours + terms(colours) @ maps
+    """Return the colours under (..., 3, 13) maps, not clipped."""
+    return colours + maps @ terms(colours)
 
 
 def gain_map(gains: Tensor) -> Tensor:
-    """Return the (..., 13, 3) maps that multiply the channels by (..., 3) gains."""
-    return torch.nn.functional.pad(torch.diag_embed(gains - 1), (0, 0, 0, TERMS - 3))
+    """Return the (..., 3, 13) maps that multiply the channels by (..., 3) gains."""
+    return torch.nn.functional.pad(torch.diag_embed(gains - 1), (0, TERMS - 3))
 
 
 def moments(source: Tensor, target: Tensor) -> Tensor:
-    """Return the (..., 13, 16) means from which `solve` fits a map between (..., N, 3) colours.
+    """Return the (..., 16, 13) means from which `solve` fits a map from `source` to `target` colours.
 
     The mean of several pictures' moments gives the one map that is best for them all.
     """
     inputs = terms(source)
-    return inputs.mT @ torch.cat([inputs, target - source], -1) / source.shape[-2]
+    return torch.cat([inputs, target - source], -2) @ inputs.mT / source.shape[-1]
 
 
 def solve(means: Tensor, ridge: float = 1e-6) -> Tensor:
@@ -46,10 +46,10 @@ def solve(means: Tensor, ridge: float = 1e-6) -> Tensor:
 
     Colours that were not seen follow the best gain for each channel, as they would under a change of light.
     """
-    gram, change = means[..., :TERMS], means[..., TERMS:]
+    gram, change = means.split([TERMS, 3], -2)
     gains = 1 + change.diagonal(0, -2, -1) / (gram.diagonal(0, -2, -1)[..., :3] + ridge)
     penalty = ridge * torch.eye(TERMS, dtype=means.dtype, device=means.device)
-    return torch.linalg.solve(gram + penalty, change + ridge * gain_map(gains))
+    return torch.linalg.solve(gram + penalty, change + ridge * gain_map(gains), left=False)
 
 
 def recolour_foreground(picture: np.ndarray, mask: np.ndarray, maps: Sequence[Tensor]) -> np.ndarray:
@@ -59,8 +59,10 @@ def recolour_foreground(picture: np.ndarray, mask: np.ndarray, maps: Sequence[Te
     pixels, foreground = result.reshape(-1, 3), np.flatnonzero(mask)
     for start in range(0, len(foreground), PIXELS_AT_ONCE):
         places = foreground[start : start + PIXELS_AT_ONCE]
-        colours = torch.from_numpy(np.divide(pixels.take(places, axis=0), white, dtype=np.float32))
+        colours = torch.from_numpy(
+            np.divide(pixels.take(places, axis=0).T, white, dtype=np.float32, order="C")
+        )
         for colour_map in maps:
             colours = recolour(colours, colour_map).clamp_(0, 1)
-        pixels[places] = colours.mul_(white).round_().numpy()
+        pixels[places] = colours.mul_(white).round_().numpy().T
     return result

@@ -57,5 +57,6 @@ class Harmonizer(nn.Module, ABC):
 
 
 def unpack(examples: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the composite, real image and mask of uint8 examples, as floats on 0-1 with channels last."""
-    return examples[..., :3] / 255, examples[..., 3:6] / 255, examples[..., 6:] / 255
+    """Return the composite, real image and mask of a uint8 batch, as (B, C, ...) floats on 0-1."""
+    values = examples.movedim(-1, 1).contiguous() / 255
+    return values[:, :3], values[:, 3:6], values[:, 6:]

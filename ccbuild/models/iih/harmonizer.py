@@ -44,7 +44,7 @@ class IntrinsicHarmonizer(Harmonizer):
 
     def forward(self, examples: Tensor, random: np.random.Generator) -> Tensor:
         flipped = torch.stack([example.flip(1) if random.random() < 0.5 else example for example in examples])
-        composite, real, mask = _channels_first(flipped)
+        composite, real, mask = unpack(flipped)
         found = losses(self.split(composite, mask), real)
         return torch.stack([self.loss_weights[name] * loss for name, loss in found.items()]).sum()
 
@@ -54,7 +54,7 @@ class IntrinsicHarmonizer(Harmonizer):
 
     @torch.no_grad()
     def errors(self, examples: Tensor) -> Tensor:
-        composite, real, mask = _channels_first(examples)
+        composite, real, mask = unpack(examples)
         squares = (255 * (self.split(composite, mask).picture - real)).square()
         return (squares * mask).mean((1, 2, 3)) / mask.mean((1, 2, 3))
 
@@ -68,15 +68,10 @@ class IntrinsicHarmonizer(Harmonizer):
     @torch.no_grad()
     def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
         small, weights = self.reduce(composite, mask)
-        output = self.split(small, weights).picture
-        before, after, inside = (batch[0].permute(1, 2, 0).cpu() for batch in (small, output, weights))
+        before, after = small[0].cpu(), self.split(small, weights).picture[0].cpu()
         if composite.shape[:2] == (self.side, self.side):
-            return _paste(after.numpy(), composite, mask)
-        return _carry_change(before, after, inside[..., 0] > 0, composite, mask)
-
-
-def _channels_first(examples: Tensor) -> list[Tensor]:
-    return [part.permute(0, 3, 1, 2) for part in unpack(examples)]
+            return _paste(after.permute(1, 2, 0).numpy(), composite, mask)
+        return _carry_change(before, after, weights[0, 0].cpu() > 0, composite, mask)
 
 
 def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -87,14 +82,14 @@ def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> n
 def _carry_change(
     before: Tensor, after: Tensor, inside: Tensor, composite: np.ndarray, mask: np.ndarray
 ) -> np.ndarray:
-    """Give a composite of any size the change that its (side, side, 3) reduction went through.
+    """Give a composite of any size the change that its (3, side, side) reduction went through.
 
     Enlarging the network's output would blur the foreground. The change travels as a colour map, and what
     that leaves over as a smooth shading, so the composite keeps its own detail.
     """
-    colour_map = solve(moments(before[inside].double(), after[inside].double()), RIDGE).float()
-    leftover = (after - recolour(before, colour_map).clamp(0, 1)) * inside[..., None]
-    spread = cv2.GaussianBlur(np.dstack([leftover, inside.float()]), (0, 0), SHADING_BLUR * len(inside))
+    colour_map = solve(moments(before[:, inside].double(), after[:, inside].double()), RIDGE).float()
+    leftover = (after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)) * inside
+    spread = cv2.GaussianBlur(np.dstack([*leftover, inside.float()]), (0, 0), SHADING_BLUR * len(inside))
     shading = cv2.resize(spread[..., :3] / (spread[..., 3:] + 1e-6), size_of(composite))
     shading += to_float(recolour_foreground(composite, mask, [colour_map]))
     return _paste(shading, composite, mask)

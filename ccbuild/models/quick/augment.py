@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbuild.models.colour_map import moments, solve, terms
+from ccbuild.models.colour_map import moments, recolour, solve
 
 REPAIRED = 0.85  # the share of pairs that take another pair's change of colour
 RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
@@ -20,12 +20,12 @@ SATURATION = 0.2
 def augment(
     composite: Tensor, real: Tensor, mask: Tensor, foreground: int, random: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
-    """Return a new composite and real image for (B, N, C) points, whose first `foreground` lie in the mask.
+    """Return a new composite and real image for (B, C, N) points, whose first `foreground` lie in the mask.
 
     The real image is graded afresh, and its foreground then takes the change of colour of another pair.
     What a colour map cannot explain of the composite, such as noise or shading, stays with it.
     """
-    changes = solve(moments(real[:, :foreground], composite[:, :foreground]), RIDGE)
+    changes = solve(moments(real[..., :foreground], composite[..., :foreground]), RIDGE)
     explained = _change(real, changes)
     received = _share_received(composite - real, explained, mask)
     unexplained = composite - real - received * explained
@@ -37,20 +37,20 @@ def augment(
 
 
 def _change(colours: Tensor, maps: Tensor) -> Tensor:
-    return (colours + terms(colours) @ maps).clamp(0, 1) - colours
+    return recolour(colours, maps).clamp(0, 1) - colours
 
 
 def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
     """Return how much of the foreground's change each point took: resizing blends the two sides of a seam."""
-    agreement = (change * explained).sum(-1, keepdim=True) + FAINT_CHANGE * mask
-    return (agreement / (explained.square().sum(-1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
+    agreement = (change * explained).sum(1, keepdim=True) + FAINT_CHANGE * mask
+    return (agreement / (explained.square().sum(1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
 
 
 def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
     """Return whole pictures as another camera might have rendered them."""
 
     def factors(deviation: float, channels: int = 1) -> Tensor:
-        return torch.from_numpy(random.lognormal(0, deviation, (len(colours), 1, channels))).to(colours)
+        return torch.from_numpy(random.lognormal(0, deviation, (len(colours), channels, 1))).to(colours)
 
-    colours = torch.lerp(colours.mean(-1, keepdim=True), colours, factors(SATURATION)).clamp(1e-4, 1)
+    colours = torch.lerp(colours.mean(1, keepdim=True), colours, factors(SATURATION)).clamp(1e-4, 1)
     return ((colours.log() * factors(CONTRAST)).exp() * factors(EXPOSURE) * factors(CAST, 3)).clamp(0, 1)

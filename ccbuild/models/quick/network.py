@@ -9,24 +9,20 @@ from ccbuild.models.colour_map import TERMS, gain_map, recolour
 from ccbuild.models.precision import mixed_precision
 from ccbuild.models.quick.points import STEPS
 
-ROUNDS = 2  # each round sees what the one before has left
+ROUNDS = 1  # each round sees what the one before has left
 POINT_WIDTH = 32
 SEAM_WIDTH = 64
 HEAD_WIDTH = 256
 VOTES = 4  # weighted means of the seam, each free to trust other crossings
-QUANTILES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+SOFT_EXTREMES = (-40, -8, 8, 40)  # sharpnesses of the soft minima and maxima of each channel
 DARK = 0.05  # added before a logarithm, which would otherwise be all noise in the shadows
 # Brightness and two colour differences; these vary less, and are scaled to match.
-OPPONENTS = ((0.5, 2.5, -2.0), (0.5, 0.0, 4.0), (0.5, -2.5, -2.0))
-
-
-def opponent(values: Tensor) -> Tensor:
-    return values @ values.new_tensor(OPPONENTS)
+OPPONENTS = ((0.5, 0.5, 0.5), (2.5, 0.0, -2.5), (-2.0, 4.0, -2.0))
 
 
 def logarithm(colours: Tensor) -> Tensor:
-    """Return colours on a scale where a change of light is nearly a shift, and mid-grey is zero."""
-    return opponent((colours + DARK).log() + 0.8)
+    """Return (B, 3, N) colours on a scale where a change of light is nearly a shift, and mid-grey is 0."""
+    return colours.new_tensor(OPPONENTS).expand(len(colours), 3, 3) @ ((colours + DARK).log() + 0.8)
 
 
 def perceptron(*widths: int) -> nn.Sequential:
@@ -35,25 +31,25 @@ def perceptron(*widths: int) -> nn.Sequential:
 
 
 class Palette(nn.Module):
-    """Describes the (B, N, 3) colours of a region, by learned means and by quantiles."""
+    """Describes the (B, 3, N) colours of a region, by learned means and by its darks and highlights."""
 
-    size = POINT_WIDTH + 3 * len(QUANTILES)
+    size = POINT_WIDTH + 3 * len(SOFT_EXTREMES)
 
     def __init__(self) -> None:
         super().__init__()
         self.points = perceptron(3, POINT_WIDTH, POINT_WIDTH)
 
     def forward(self, colours: Tensor) -> Tensor:
-        features = logarithm(colours)
+        features = logarithm(colours).mT
         with mixed_precision(colours.device):
             means = self.points(features).mean(1)
-        ranks = [int(quantile * colours.shape[1]) for quantile in QUANTILES]
-        quantiles = colours.mT.sort().values[..., ranks].mT
-        return torch.cat([means, logarithm(quantiles).flatten(1)], 1)
+        sharpness = colours.new_tensor(SOFT_EXTREMES)
+        extremes = (colours[:, :, None] * sharpness[:, None]).exp().mean(3).log() / sharpness
+        return torch.cat([means, logarithm(extremes).flatten(1)], 1)
 
 
 class Seam(nn.Module):
-    """Describes (B, S, steps, 4) crossings, colour and mask. Those within one surface show the change."""
+    """Describes (B, 4, steps, S) crossings, colour and mask. Those within one surface show the change."""
 
     size = SEAM_WIDTH + VOTES * 3 * len(STEPS)
 
@@ -63,12 +59,12 @@ class Seam(nn.Module):
         self.trust = nn.Linear(SEAM_WIDTH, VOTES)
 
     def forward(self, crossings: Tensor) -> Tensor:
-        colours = logarithm(crossings[..., :3]).flatten(2)
-        steps = torch.cat([colours[..., -3:], 3 * (colours[..., 3:] - colours[..., :-3])], -1)
+        colours = logarithm(crossings[:, :3].flatten(2)).unflatten(2, crossings.shape[2:])
+        steps = torch.cat([colours[:, :, -1:], 3 * colours.diff(dim=2)], 2).flatten(1, 2)
         with mixed_precision(crossings.device):
-            features = self.points(torch.cat([steps, crossings[..., 3] - 0.5], -1))
+            features = self.points(torch.cat([steps, crossings[:, 3] - 0.5], 1).mT)
             trust = self.trust(features)
-        votes = trust.mT.float().softmax(-1) @ steps
+        votes = trust.mT.float().softmax(2) @ steps.mT
         return torch.cat([features.mean(1), votes.flatten(1)], 1)
 
 
@@ -85,9 +81,9 @@ class Round(nn.Module):
 
     def forward(self, foreground: Tensor, crossings: Tensor, background: Tensor) -> Tensor:
         features = torch.cat([self.palette(foreground), self.seam(crossings), background], 1)
-        output = self.output(self.head(features)).unflatten(1, (TERMS + 1, 3))
+        output = self.output(self.head(features)).unflatten(1, (3, TERMS + 1))
         # Most of a change of light is a gain, so the other terms start out with less say.
-        return gain_map((0.3 * output[:, 0]).clamp(-2, 2).exp()) + 0.05 * output[:, 1:]
+        return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
 
 
 class QuickNetwork(nn.Module):
@@ -97,12 +93,12 @@ class QuickNetwork(nn.Module):
         self.rounds = nn.ModuleList(Round() for _ in range(ROUNDS))
 
     def forward(self, foreground: Tensor, background: Tensor, seam: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Return each round's (B, 13, 3) maps and the foreground colours after them, not clipped.
+        """Return each round's (B, 3, 13) maps and the foreground colours after them, not clipped.
 
-        The points are as `Stretch.split` gives them, with four channels: sRGB on 0-1 and the mask.
+        The points are as `Sample.split` gives them, with four channels: sRGB on 0-1 and the mask.
         """
-        context = self.background(background[..., :3])
-        colours, results = foreground[..., :3], []
+        context = self.background(background[:, :3])
+        colours, results = foreground[:, :3], []
         for round_ in self.rounds:
             if results:
                 seam = _recolour_seam(seam, results[-1][0].detach())
@@ -113,5 +109,5 @@ class QuickNetwork(nn.Module):
 
 
 def _recolour_seam(seam: Tensor, maps: Tensor) -> Tensor:
-    colours, mask = seam.flatten(1, 2).split([3, 1], -1)
-    return torch.cat([colours.lerp(recolour(colours, maps).clamp(0, 1), mask), mask], -1).view_as(seam)
+    colours, mask = seam.flatten(2).split([3, 1], 1)
+    return torch.cat([colours.lerp(recolour(colours, maps).clamp(0, 1), mask), mask], 1).view_as(seam)

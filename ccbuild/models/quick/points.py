@@ -1,6 +1,6 @@
 """The pixels that the quick model looks at: some of the foreground, some of the background, and the seam.
 
-They come in one flat list, in shuffled order within each part, so any stretch of a part is a fair sample.
+They come in one flat list, in that order.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ STEPS = np.array([-3, -1, 0, 1, 2, 4])
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Sample:
     """How many of the points of each part are in a list."""
 
     foreground: int = FOREGROUND
@@ -25,17 +25,17 @@ class Stretch:
     crossings: int = CROSSINGS
 
     def split(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Split (B, N, C) points: (B, F, C) foreground, (B, G, C) background, (B, S, steps, C) seam."""
-        sizes = [self.foreground, self.background, self.crossings * len(STEPS)]
-        foreground, background, seam = points.split(sizes, 1)
-        return foreground, background, seam.unflatten(1, (self.crossings, len(STEPS)))
+        """Split (B, C, N) points: (B, C, F) foreground, (B, C, G) background, (B, C, steps, S) seam."""
+        sizes = [self.foreground, self.background, len(STEPS) * self.crossings]
+        foreground, background, seam = points.split(sizes, 2)
+        return foreground, background, seam.unflatten(2, (len(STEPS), self.crossings))
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """Return the positions, in the whole list, of a random selection of this size."""
         foreground = random.permutation(FOREGROUND)[: self.foreground]
         background = FOREGROUND + random.permutation(BACKGROUND)[: self.background]
-        crossings = random.permutation(CROSSINGS)[: self.crossings, None]
-        seam = FOREGROUND + BACKGROUND + crossings * len(STEPS) + np.arange(len(STEPS))
+        crossings = random.permutation(CROSSINGS)[: self.crossings]
+        seam = FOREGROUND + BACKGROUND + CROSSINGS * np.arange(len(STEPS))[:, None] + crossings
         return np.concatenate([foreground, background, seam.ravel()])
 
 
@@ -55,10 +55,12 @@ def spread(region: np.ndarray, count: int) -> np.ndarray:
 
 
 def _crossings(inside: np.ndarray, edge: np.ndarray) -> np.ndarray:
-    """Return (len(edge), steps) flat positions on the lines that cross the seam squarely at edge pixels."""
+    """Return (steps, len(edge)) flat positions on the lines that cross the seam squarely at edge pixels."""
     smooth = cv2.GaussianBlur(inside.astype(np.float32), (7, 7), 1.5)
     slope_y, slope_x = (cv2.Sobel(smooth, -1, dx, 1 - dx).ravel()[edge] for dx in (0, 1))
-    outwards = np.arctan2(-slope_y, -slope_x)[:, None]
-    rows, columns = np.unravel_index(edge[:, None], inside.shape)
-    line = np.rint([rows + STEPS * np.sin(outwards), columns + STEPS * np.cos(outwards)]).astype(int)
+    outwards = np.arctan2(-slope_y, -slope_x)
+    rows, columns = np.unravel_index(edge, inside.shape)
+    line = np.rint(
+        [rows + np.outer(STEPS, np.sin(outwards)), columns + np.outer(STEPS, np.cos(outwards))]
+    ).astype(int)
     return np.ravel_multi_index(tuple(line), inside.shape, mode="clip")

@@ -138,5 +138,5 @@ def _stack(triples: Triples) -> np.ndarray:
 
 def _moments(pictures: np.ndarray) -> Tensor:
     places = spread(pictures[0, ..., 6] > 0, CONSTANT_SAMPLE)
-    colours = torch.from_numpy(pictures.reshape(len(pictures), -1, 7).take(places, axis=1) / 255)
-    return moments(colours[..., :3], colours[..., 3:6]).sum(0)
+    colours = torch.from_numpy(pictures.reshape(len(pictures), -1, 7).take(places, axis=1) / 255).mT
+    return moments(colours[:, :3], colours[:, 3:6]).sum(0)

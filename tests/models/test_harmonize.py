@@ -1,0 +1,74 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from safetensors.torch import save_file
+
+import ccbuild
+from ccbuild.errors import InputError
+from ccbuild.models.architecture import Architecture
+from ccbuild_cli.main import main
+
+
+def darkened(dtype=np.uint8):
+    """Return a 701 x 467 composite, its mask and its real image."""
+    real = np.broadcast_to(np.array([0.5, 0.6, 0.4]) * np.iinfo(dtype).max, (467, 701, 3))
+    mask = np.zeros((467, 701), np.uint8)
+    mask[100:330, 200:550] = 255
+    return np.where(mask[..., None], 0.7 * real, real).astype(dtype), mask, real
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_picture_keeps_its_size_depth_and_background(dtype, run, tmp_path):
+    composite, mask, real = darkened(dtype)
+    paths = [str(tmp_path / name) for name in ("in.png", "mask.png", "out.png")]
+    cv2.imwrite(paths[0], composite)
+    cv2.imwrite(paths[1], mask)
+    assert CliRunner().invoke(main, ["harmonize", str(run), *paths[:2], "-o", paths[2]]).exit_code == 0
+    result = cv2.imread(paths[2], cv2.IMREAD_UNCHANGED)
+    assert result.dtype == dtype
+    assert np.array_equal(result[mask == 0], composite[mask == 0])
+    assert abs(result - real).mean() < 0.6 * abs(composite - real).mean()
+    with pytest.raises(InputError, match="never written to"):
+        ccbuild.harmonize(run, *paths[:2], paths[0])
+
+
+def test_a_datasets_composites_harmonize_to_the_runs_own_score(validation, run, toy, tmp_path):
+    pictures = shutil.copytree(toy / "Toy/composite_images", tmp_path / "in")
+    shutil.copy(pictures / "p_0_1_1.jpg", pictures / "stray.jpg")
+    summary = ccbuild.harmonize(run, pictures, toy / "Toy/masks", tmp_path / "out")
+    assert [(drop.name, drop.reason) for drop in summary.inputs["pictures"].dropped] == [
+        ("stray.jpg", "no-mask")
+    ]
+    fmse = ccbuild.score(toy, tmp_path / "out", workers=1).scores["fmse"]
+    assert fmse == pytest.approx(validation.scores["model"]["fmse"], rel=0.25)
+
+
+@pytest.mark.parametrize("fill", [0, 1])
+@pytest.mark.parametrize("shape", [(1, 1), (300, 2)])
+def test_an_untrained_quick_model_is_the_identity_for_any_mask(shape, fill):
+    picture = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    assert np.array_equal(Architecture().build().harmonize(picture, np.full(shape, fill)), picture)
+
+
+def test_missing_or_foreign_weights_give_an_error_and_no_output(run, toy, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    record = json.loads((copy / "run.json").read_text())
+
+    def fails(message):
+        with pytest.raises(InputError, match=message):
+            ccbuild.harmonize(copy, toy / "Toy/composite_images", toy / "Toy/masks", tmp_path / "out")
+        assert not (tmp_path / "out").exists()
+
+    shutil.copy(copy / "hidden-background/weights.safetensors", copy)
+    fails(r"weights\.safetensors: is not the quick")
+    foreign = {name: t.contiguous() for name, t in Architecture("iih", width=2).build().state_dict().items()}
+    save_file(foreign, copy / "weights.safetensors", {"key": record["key"]})
+    fails(r"weights\.safetensors: is not the quick")
+    (copy / "weights.safetensors").unlink()
+    fails(r"weights\.safetensors: is missing")
+    (copy / "run.json").write_text(json.dumps(record | {"format": 99}))
+    fails("has format 99")

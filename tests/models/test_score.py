@@ -1,0 +1,161 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from skimage import metrics
+
+import ccbuild
+from ccbuild.errors import InputError
+from ccbuild.models.scoring.metrics import measure
+from ccbuild.models.scoring.presets import DOVENET, IIH_COMPOSITES, ISSAM
+from ccbuild.models.scoring.scoreboard import interval, resampled_means
+from ccbuild_cli.main import main
+
+
+def write_flat(root, masks, errors, subset="Flat"):
+    """Write lossless grey pairs whose foregrounds are off by the given levels."""
+    folder = root / subset
+    for part in ("composite_images", "masks", "real_images"):
+        (folder / part).mkdir(parents=True)
+    for number, (mask, error) in enumerate(zip(masks, errors, strict=True)):
+        real = np.full((*mask.shape, 3), 100, np.uint8)
+        cv2.imwrite(str(folder / f"real_images/{number}.png"), real)
+        cv2.imwrite(str(folder / f"masks/{number}_1.png"), mask * 255)
+        cv2.imwrite(str(folder / f"composite_images/{number}_1_1.png"), real + error * mask[..., None])
+    (folder / f"{subset}_test.txt").write_text("".join(f"{n}_1_1.png\n" for n in range(len(masks))))
+    return root
+
+
+def stripe(rows, side=100):
+    mask = np.zeros((side, side), np.uint8)
+    mask[:rows] = 1
+    return mask
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(12, 300), st.integers(12, 300))
+def test_metrics_equal_scikit_images(seed, height, width):
+    random = np.random.default_rng(seed)
+    real = random.integers(0, 256, (height, width, 3), np.uint8)
+    (top, bottom), (left, right) = (
+        np.sort(random.choice(side + 1, 2, replace=False)) for side in (height, width)
+    )
+    result = real.copy()
+    result[top:bottom, left:right, random.integers(3)] ^= 37
+    inside = random.random((height, width)) < 0.3
+
+    # scikit-image leaves out a border of 5 pixels, so given that border in zeros it scores the whole picture.
+    padded = [np.pad(picture, ((5, 5), (5, 5), (0, 0))) for picture in (result, real)]
+    options = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False, "full": True}
+    ssim, similarity = metrics.structural_similarity(*padded, **options)
+    expected = (
+        metrics.mean_squared_error(result, real),
+        metrics.mean_squared_error(result[inside], real[inside]),
+        metrics.peak_signal_noise_ratio(real, result),
+        ssim,
+        similarity[5:-5, 5:-5][inside].mean(),
+    )
+    assert measure(result, real, inside.astype(np.float32)) == pytest.approx(expected, rel=1e-9)
+
+
+def test_metrics_equal_the_iih_authors(waves):
+    a, b = (np.floor(255 * picture).astype(np.uint8) for picture in waves[:2])
+    assert measure(a, b, waves[2], IIH_COMPOSITES) == pytest.approx(
+        (345.12, 1957.5, 22.751, 0.9583, 0.8235), 1e-4
+    )
+    assert measure(a, b, waves[2])[3:] == pytest.approx((0.9682, 0.8641), 1e-4)
+
+
+def test_each_script_has_its_own_peak():
+    real = np.full((20, 20, 3), 100, np.uint8)
+    result = real.copy()
+    result[:5] = 120  # an MSE of 100
+    assert measure(result, real, stripe(5, 20), DOVENET).psnr == pytest.approx(10 * np.log10(20**2 / 100))
+    assert measure(result, real, stripe(5, 20), ISSAM).psnr == pytest.approx(20)
+    assert measure(real, real, stripe(5, 20)) == (0, 0, 100, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"size": "full"}, {"fmse": 1607.58}),
+        ({}, {"mse": 1061.78, "fmse": 1591.47, "ssim": 0.8833, "fssim": 0.8441}),
+        ({"preset": "iih"}, {"fmse": 1591.47, "ssim": 0.8434, "fssim": 0.8026}),
+        ({"preset": "issam"}, {"mse": 1070.25, "fmse": 1604.98, "psnr": 17.84}),
+    ],
+)
+def test_the_hadobe5k_triple(shared, options, expected):
+    scores = ccbuild.score(shared / "iharmony4", **options).scores
+    assert {name: round(scores[name], 4 if "ssim" in name else 2) for name in expected} == expected
+
+
+def test_hand_computed_errors_by_foreground_share(tmp_path):
+    dataset = write_flat(tmp_path, [stripe(2), stripe(10), stripe(40)], [10, 20, 30])
+    result = CliRunner().invoke(main, ["score", str(dataset), "--size", "full", "--json"])
+    scores = json.loads(result.stdout)
+    shares = {name: (g["pairs"], g["composite"]["fmse"]) for name, g in scores["foreground_shares"].items()}
+    assert shares == {"0-5%": (1, 100), "5-15%": (1, 400), "15-100%": (1, 900)}
+    assert scores["mse"] == pytest.approx((2 + 40 + 360) / 3)
+    assert scores["psnr"] == pytest.approx(np.mean(10 * np.log10(255**2 / np.array([2, 40, 360]))))
+    table = CliRunner().invoke(main, ["score", str(dataset)]).stdout
+    assert all(fact in table for fact in ("per-image means", "256 x 256", "bicubic", "0-255"))
+
+
+@pytest.mark.parametrize("preset", ["standard", "issam"])
+@pytest.mark.parametrize("rows", [1, 7])
+def test_a_thin_mask_keeps_its_fmse_through_resizing(preset, rows, tmp_path):
+    dataset = write_flat(tmp_path / "set", [stripe(rows, 1000)], [10])
+    (tmp_path / "out").mkdir()
+    cv2.imwrite(str(tmp_path / "out/0_1_1.png"), np.full((256, 256, 3), 110, np.uint8))
+    assert ccbuild.score(dataset, tmp_path / "out", preset=preset).scores["fmse"] == pytest.approx(100)
+
+
+def test_predictions_are_found_by_subset_and_none_may_be_missing(tmp_path):
+    dataset = write_flat(write_flat(tmp_path / "set", [stripe(9)], [10], "A"), [stripe(9)], [20], "B")
+    shutil.copytree(dataset / "A/composite_images", tmp_path / "out/A")
+    with pytest.raises(InputError, match=r"1 of 2 predictions are missing: B/0_1_1\.png"):
+        ccbuild.score(dataset, tmp_path / "out")
+
+    shutil.copytree(dataset / "B/composite_images", tmp_path / "out/B")
+    shutil.copy(dataset / "B/real_images/0.png", tmp_path / "out/B/0_1_1_harmonized.png")
+    subsets = ccbuild.score(dataset, tmp_path / "out", size="full").scores["subsets"]
+    assert {name: scores["model"]["fmse"] for name, scores in subsets.items()} == {"A": 100, "B": 0}
+
+    cv2.imwrite(str(tmp_path / "out/A/0_1_1.png"), np.zeros((8, 9, 3), np.uint8))
+    with pytest.raises(InputError, match=r"is 9x8, but .* 100x100"):
+        ccbuild.score(dataset, tmp_path / "out", size="full")
+
+
+def test_the_iih_preset_does_to_results_what_its_test_script_does(tiny, tmp_path):
+    def as_saved(source, name):
+        Image.open(source).resize((256, 256), Image.Resampling.BILINEAR).save(tmp_path / name, quality=100)
+        return np.array(Image.open(tmp_path / name))
+
+    errors = [
+        metrics.mean_squared_error(
+            as_saved(tiny / f"Toy/composite_images/p_{n}_1_1.jpg", f"p_{n}_1_1_harmonized.jpg"),
+            as_saved(tiny / f"Toy/real_images/p_{n}.jpg", f"p_{n}_1_1_real.jpg"),
+        )
+        for n in (0, 4, 8)
+    ]
+    for predictions in (tmp_path, tiny / "Toy/composite_images"):
+        assert ccbuild.score(tiny, predictions, preset="iih").scores["mse"] == pytest.approx(np.mean(errors))
+
+
+def test_intervals_follow_the_scenes_and_not_the_pairs():
+    scene_means = np.random.default_rng(0).normal(size=100)
+    resampled = resampled_means(scene_means.repeat(10)[:, None], [str(n // 10) for n in range(1000)])
+    low, high = interval(resampled)
+    assert high - low == pytest.approx(2 * 1.96 * scene_means.std() / 10, rel=0.1)
+
+
+def test_scoring_and_ranking_do_not_load_torch():
+    code = "import sys, ccbuild; ccbuild.score, ccbuild.rank; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
