@@ -15,9 +15,13 @@ NAMED_FOR_EACH_REASON = 20
 ROUTINE_REASONS = ("imperceptible", "clipped")  # only counted: another light is simply drawn
 
 
+def printable(text: str) -> str:
+    """Control characters in a file name are shown, not obeyed."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def say(message: str) -> None:
-    """Print a message. Control characters in a file name are shown, not obeyed."""
-    click.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), err=True)
+    click.echo(printable(message), err=True)
 
 
 @contextmanager

@@ -3,17 +3,17 @@
 import numpy as np
 
 from ccbuild.curation.closeups import Closeup, Framing
-from ccbuild.curation.likeness import Likeness, likeness, recolouring
-from ccbuild.curation.perceptible import imperceptible
+from ccbuild.curation.resemblance import Likeness, agreement, likeness, recolouring
 from ccbuild.curation.stray_shadows import stray_shadow
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.images.change import Change, measure_change
 
 BLACK, WHITE = 10, 250  # 8-bit levels beyond which, in every channel, a pixel shows nothing
 MAX_LOST = 0.6  # share of the object that may be black, or blown out
-MAX_SHADOW = 0.4  # sides of the object
+MAX_SHADOW = 0.35  # sides of the object
 UNLIKE = 0.17  # edges that agree less than this belong to different things
 UNRELATED, UNCHANGED = 0.1, 0.4  # the same figure for the surroundings
+TWINS = 0.92  # and for a whole close-up whose light changed in colour alone
 DISPLACED = 0.2  # by this much a step away fits better than no step when the object has moved
 MAX_RECOLOURING = 0.8  # a vivid object under 2500 K and 6500 K reaches 0.7; red against blue is about 2
 
@@ -45,7 +45,11 @@ def judge_swap(name: str, first: Closeup, second: Closeup, framing: Framing) -> 
     if (colour := recolouring(first, second)) > MAX_RECOLOURING:
         detail = f"Its colour changes by {colour:.1f} more than the light's; the most is {MAX_RECOLOURING:g}."
         return Drop(name, Reason.OBJECT_CHANGED, detail, round(colour, 2))
-    return imperceptible(name, change_between(first, second))
+    return None
+
+
+def has_same_shadows(first: Closeup, second: Closeup, framing: Framing) -> bool:
+    return agreement(first, second) > TWINS and stray_shadow(first, second, framing) == 0
 
 
 def judge_presence(name: str, closeup: Closeup, drawn_on: Closeup, framing: Framing) -> Drop | None:

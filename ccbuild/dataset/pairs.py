@@ -47,7 +47,14 @@ class Pair:
 
 
 def read_pairs(root: Path, split: Split, subsets: Collection[str] = ()) -> list[Pair]:
-    """Return a split's pairs, at least one and sorted by name, from a root or from one subset's folder.
+    """Return a split's pairs as `list_pairs` does, but at least one."""
+    if not (pairs := list_pairs(root, split, subsets)):
+        raise InputError(f"{root}: the {split} list is empty or missing. {CURES[split]}")
+    return pairs
+
+
+def list_pairs(root: Path, split: Split, subsets: Collection[str] = ()) -> list[Pair]:
+    """Return a split's pairs, sorted by name, from a root or from one subset's folder.
 
     The root's own lists count where it has them, and otherwise those of each subset.
     """
@@ -72,9 +79,16 @@ def read_pairs(root: Path, split: Split, subsets: Collection[str] = ()) -> list[
             scenes = _read_scenes(folder / PAIRS)
             for file in listed[folder]:
                 pairs.append(Pair(folder, subset, file, scenes.get(file) or f"{subset}/{_photo_id(file)}"))
-    if not pairs:
-        raise InputError(f"{root}: the {split} list is empty or missing. {CURES[split]}")
     return sorted(pairs, key=lambda pair: pair.name)
+
+
+def parse_entry(line: str) -> tuple[str, str] | None:
+    """Return the subset's path and the file name in a list's line; None if it names no composite."""
+    subfolder, _, file = f"/{line.strip()}".replace("\\", "/").rpartition(f"/{COMPOSITES}/")
+    file = file.removeprefix("/")
+    if file.count("_") < 2 or "/" in file or not PurePosixPath(file).suffix:
+        return None
+    return subfolder.removeprefix("/"), file
 
 
 def _photo_id(file: str) -> str:
@@ -103,12 +117,10 @@ def _entries(folder: Path, split: Split) -> Iterable[tuple[str, str]]:
     """Yield each listed composite as its subset's path from `folder`, and its file name."""
     path = _find_list(folder, split)
     for number, line in enumerate(read_text(path).splitlines() if path else [], 1):
-        if entry := line.strip().replace("\\", "/"):
-            subfolder, _, file = f"/{entry}".rpartition(f"/{COMPOSITES}/")
-            file = file.removeprefix("/")
-            if file.count("_") < 2 or "/" in file or not PurePosixPath(file).suffix:
+        if entry := line.strip():
+            if not (parsed := parse_entry(entry)):
                 raise InputError(f"{path}, line {number}: '{entry}' is not a composite, such as ID_1_1.jpg.")
-            yield subfolder.removeprefix("/"), file
+            yield parsed
 
 
 def _read_scenes(path: Path) -> dict[str, str]:
