@@ -29,7 +29,7 @@ _POSITIONS = np.stack(np.meshgrid(np.arange(6) - 2.5, np.arange(4) - 1.5)).resha
 
 # Toe, low and high of the curve nearest to sRGB's, and the limits that keep its inverse calm.
 _SRGB_CURVE = np.array([0.029, 1.316, 0.881])
-_CURVE_LIMITS = np.array([[0.005, 0.05, 0.15], [2.0, 8.0, 4.0]])
+_CURVE_REACH = np.array([5.0, 3.5, 3.0])  # natural log
 _WEAKEST_MIX = 0.2  # the least singular value of a mix, so that undoing it cannot amplify noise without bound
 
 # The fit's unknowns are in standard deviations from the plain model: sRGB's curve and no mixing.
@@ -97,7 +97,7 @@ def fit_camera(patches: np.ndarray) -> Camera:
 
     gains, mix, curve, look = (part[0] for part in _unpack(minimise(misses, _SHADING.stop)[None]))
     gains, look = plain_gains * gains, _invertible(look)
-    greys = look @ tone(np.outer(gains / gains.max(), _BRIGHT_GREYS), *curve)
+    greys = look @ tone(np.outer(gains / gains.max() * _white(curve), _BRIGHT_GREYS), *curve)
     return Camera(gains[:, None] * _invertible(mix), curve, look, find_highlights(greys))
 
 
@@ -118,12 +118,18 @@ def _trusted_channels(patches: np.ndarray) -> np.ndarray:
 
 def _unpack(unknowns: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Return gains (n, 3), lighting mixes (n, 3, 3), curves (n, 3) and looks (n, 3, 3) for n trials."""
+    curves = _SRGB_CURVE * np.exp(_CURVE_REACH * np.tanh(unknowns[:, _CURVE] @ _CURVE_SPREAD / _CURVE_REACH))
     return (
-        np.exp(_GAIN_SPREAD * unknowns[:, _GAINS]),
+        np.exp(_GAIN_SPREAD * unknowns[:, _GAINS]) * _white(curves)[:, None],
         _mixes(_LIGHTING_SPREAD * unknowns[:, _LIGHTING]),
-        (_SRGB_CURVE * np.exp(unknowns[:, _CURVE] @ _CURVE_SPREAD)).clip(*_CURVE_LIMITS),
+        curves,
         _mixes(_LOOK_SPREAD * unknowns[:, _LOOK]),
     )
+
+
+def _white(curve: np.ndarray) -> np.ndarray:
+    """Return the linear value that (..., 3) tone curves take to 1."""
+    return 1 + 2 * curve[..., 0]
 
 
 def _mixes(trades: np.ndarray) -> np.ndarray:

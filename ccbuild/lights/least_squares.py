@@ -36,7 +36,7 @@ def minimise(misses: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarr
             step /= 3
         if np.abs(step).max() < _SETTLED:
             break
-    return unknowns + step
+    return unknowns
 
 
 def _trust(squared: np.ndarray) -> np.ndarray:
