@@ -8,13 +8,16 @@ import ccbuild
 from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import showing_progress
 from ccbuild_cli import console
+from ccbuild_cli.check import check
 from ccbuild_cli.demo import demo
+from ccbuild_cli.export import export
 from ccbuild_cli.extract_checkers import extract_checkers
 from ccbuild_cli.find_duplicates import find_duplicates
 from ccbuild_cli.harmonize import harmonize
 from ccbuild_cli.make_composites import make_composites
 from ccbuild_cli.make_hvidit import make_hvidit
 from ccbuild_cli.rank import rank
+from ccbuild_cli.review import review
 from ccbuild_cli.score import score
 from ccbuild_cli.validate import validate
 
@@ -22,8 +25,11 @@ from ccbuild_cli.validate import validate
 COMMANDS = [
     demo,
     extract_checkers,
+    review,
     make_composites,
     make_hvidit,
+    check,
+    export,
     validate,
     score,
     harmonize,

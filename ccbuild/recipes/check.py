@@ -1,0 +1,85 @@
+"""check: verify any dataset in the iHarmony4 layout, and name every fault."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ccbuild.curation.duplicates import match_photos
+from ccbuild.curation.fingerprints import StoredFingerprints
+from ccbuild.curation.inspection import inspect_photo
+from ccbuild.curation.leaks import Leaks, listed_leaks, pictured_leaks
+from ccbuild.dataset.faults import DatasetFault, Rule
+from ccbuild.dataset.layout import Split, root_path_notes
+from ccbuild.dataset.lists import Lists, audit_lists
+from ccbuild.dataset.naming import naming_faults
+from ccbuild.dataset.pairs import Pair
+from ccbuild.jobs.files import write_atomically
+from ccbuild.jobs.parallel import run_tasks, worker_count
+
+
+@dataclass(frozen=True)
+class Verdict:
+    faults: list[DatasetFault]  # by rule, then by file
+    notes: list[str]  # worth knowing, but no faults
+    checked: dict[str, int]  # counts, by plural noun
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+
+def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Verdict:
+    """Check the lists, names, pictures and splits of a root, or of one subset's folder."""
+    root, workers = Path(dataset), worker_count(workers)
+    lists = audit_lists(root)
+    pairs, splits = _listed_pairs(lists)
+    leaks = listed_leaks(root, pairs, splits)
+    by_real = defaultdict(list)
+    for pair in pairs:
+        by_real[str(pair.real)].append(pair)
+    faults = [
+        *lists.faults,
+        *naming_faults(root, pairs),
+        *_picture_faults(root, list(by_real.values()), leaks, workers),
+        *leaks.faults,
+    ]
+    checked = {f"{split} pairs": len(lists.entries[split]) for split in Split} | {
+        "real images": len(by_real),
+        "masks": len({str(pair.mask) for pair in pairs}),
+    }
+    order = {rule: place for place, rule in enumerate(Rule)}
+    faults.sort(key=lambda fault: (order[fault.rule], fault.file))
+    return Verdict(faults, lists.notes + root_path_notes(root), checked)
+
+
+def _listed_pairs(lists: Lists) -> tuple[list[Pair], dict[str, list[Split]]]:
+    """Return each pair that any list names, once, and the splits that it is listed for."""
+    entries = sorted(set().union(*lists.entries.values()))
+    folders = {subset: lists.root / subset for subset in {subset for subset, _ in entries}}
+    own_name = lists.root.resolve().name
+    pairs = [Pair(folders[subset], subset or own_name, file, scene="") for subset, file in entries]
+    return pairs, {
+        pair.name: [split for split in Split if entry in lists.entries[split]]
+        for pair, entry in zip(pairs, entries, strict=True)
+    }
+
+
+def _picture_faults(
+    root: Path, photos: Sequence[Sequence[Pair]], leaks: Leaks, workers: int
+) -> Iterator[DatasetFault]:
+    inspect = partial(inspect_photo, root, with_fingerprint=set(leaks.splits.values()) == set(Split))
+    compared, files = [], []
+    # Fingerprints wait on disk, so that memory does not grow with the dataset.
+    with TemporaryDirectory(prefix="ccbuild-") as scratch:
+        inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)
+        for pairs, inspection in zip(photos, inspections, strict=True):
+            yield from inspection.faults
+            if inspection.fingerprint:
+                compared.append(pairs)
+                files.append(Path(scratch, str(len(files))))
+                write_atomically(files[-1], inspection.fingerprint)
+        yield from pictured_leaks(leaks, compared, match_photos(StoredFingerprints(files), workers))
