@@ -61,3 +61,9 @@ def foreground_limits(command: Callable[..., Any]) -> Callable[..., Any]:
     ):
         command = click.option(flag, default=default, help=help_text)(command)
     return command
+
+
+def segmenter(command: Callable[..., Any]) -> Callable[..., Any]:
+    model = click.option("--model", default=defaults.SEGMENTER, help="A SAM 2 model: hub name or folder.")
+    device = click.option("--device", default="cpu", help="Where to run it: cpu, or a device such as cuda.")
+    return model(device(command))

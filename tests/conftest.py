@@ -33,3 +33,17 @@ def samples(tmp_path_factory):
 def project(samples, tmp_path):
     """A copy of `samples`."""
     return Path(shutil.copytree(samples, tmp_path / "project"))
+
+
+@pytest.fixture(scope="session")
+def sam():
+    """The real segmenter, if it has been downloaded. No test downloads it."""
+    pytest.importorskip("transformers", reason="needs the extra: pip install '.[segment]'")
+    from huggingface_hub import try_to_load_from_cache
+
+    from ccbuild.defaults import SEGMENTER
+    from ccbuild.models.sam import load_sam
+
+    if not isinstance(try_to_load_from_cache(SEGMENTER, "model.safetensors"), str):
+        pytest.skip(f"needs the model: hf download {SEGMENTER} config.json model.safetensors")
+    return load_sam(SEGMENTER, "cpu")

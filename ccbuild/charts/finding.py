@@ -47,19 +47,19 @@ def find_charts_in_file(
     picture = read_photo(path, FIRST_LOOK if detector == "ccbuild" else None)
     size = size_of(picture)
     full_size = photo_size(Path(path)) if Path(path).suffix.lower() not in RAW_SUFFIXES else size
-    charts = _enlarged(find_charts(picture, detector), size, full_size)
+    charts = rescaled(find_charts(picture, detector), size, full_size)
     pitch = min((pitches(chart.centres).min() for chart in charts), default=0)
     needed = int(max(full_size) * READABLE_PITCH / pitch) if charts else 2 * FIRST_LOOK
     if max(size) < min(needed, max(full_size)):
         picture = read_photo(path, needed)
-        charts = _enlarged(find_charts(picture, detector), size_of(picture), full_size) or charts
+        charts = rescaled(find_charts(picture, detector), size_of(picture), full_size) or charts
     return charts, picture
 
 
-def _enlarged(charts: list[Chart], size: Size, full_size: Size) -> list[Chart]:
-    """Return the charts of a reduced picture in the pixels of the full one."""
-    to_full = scaling(size, full_size)
+def rescaled(charts: list[Chart], size: Size, other_size: Size) -> list[Chart]:
+    """Return a picture's charts in the pixels of the same picture at another size."""
+    scale = scaling(size, other_size)
     return [
-        replace(chart, centres=project(to_full, chart.centres), outline=project(to_full, chart.outline))
+        replace(chart, centres=project(scale, chart.centres), outline=project(scale, chart.outline))
         for chart in charts
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ccbuild.curation.likeness import Likeness
 from ccbuild.curation.matches import DUPLICATE_OVERLAP
+from ccbuild.curation.misleading import judge_chart
 from ccbuild.dataset.drops import Reason
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.work import Work
@@ -22,7 +23,8 @@ class Call:
 def closest_calls(work: Work, likeness: Likeness) -> list[Call]:
     """Return each photo's closest call, if it was close at all, the closest first."""
     closest: dict[str, Call] = {}
-    for call in sorted((*_on_crops(work), *_on_duplicates(work, likeness)), key=lambda call: call.distance):
+    calls = (*_on_crops(work), *_on_lighting(work), *_on_duplicates(work, likeness))
+    for call in sorted(calls, key=lambda call: call.distance):
         if call.distance <= MAX_DISTANCE and not call.photo.overruled:
             closest.setdefault(call.photo.name, call)
     return list(closest.values())
@@ -34,6 +36,13 @@ def _on_crops(work: Work) -> Iterator[Call]:
         if limit and photo.charts and _hangs_on(photo, Reason.CENTRAL_CHART):
             detail = f"The best crop keeps {photo.crop_share:.1%} of the photo; --min-crop is {limit:.0%}."
             yield Call(photo, detail, abs(photo.crop_share / limit - 1))
+
+
+def _on_lighting(work: Work) -> Iterator[Call]:
+    for photo in work.photos:
+        if photo.lighting and _hangs_on(photo, Reason.MISLEADING_CHART):
+            verdict = judge_chart(photo.lighting)
+            yield Call(photo, verdict.sentence, abs(verdict.severity - 1))
 
 
 def _on_duplicates(work: Work, likeness: Likeness) -> Iterator[Call]:

@@ -1,7 +1,7 @@
 """Turn a photo's masks into the foregrounds that are worth a composite."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 import cv2
@@ -71,7 +71,8 @@ def _read(source: MaskSource, frame: Frame, limits: ForegroundLimits) -> Iterato
         objects = source.objects()
         first = list(islice(objects, 2))
         for number, mask in enumerate(chain(first, objects), 1):
-            yield _fit(f"{source.name} #{number}" if len(first) > 1 else source.name, mask, frame, limits)
+            found = _fit(f"{source.name} #{number}" if len(first) > 1 else source.name, mask, frame, limits)
+            yield found if isinstance(found, Drop) else replace(found, maker=source.maker())
     except UnreadableError as error:
         yield Drop(source.name, Reason.UNREADABLE_MASK, error.cause)
     except MissingExtraError as error:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ccbuild.curation.crops import largest_free_box
 from ccbuild.curation.likeness import Likeness
+from ccbuild.curation.misleading import judge_chart
 from ccbuild.dataset.decisions import Decision, Decisions
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.photo import ChartOrigin, Photo
@@ -61,6 +62,8 @@ def _fault(photo: Photo, criteria: Criteria, *, cropped_by_hand: bool) -> Drop |
             f"The best crop keeps {photo.crop_share:.1%} of the photo; --min-crop is {criteria.min_crop:.0%}."
         )
         return Drop(photo.name, Reason.CENTRAL_CHART, detail, round(photo.crop_share, 4))
+    if photo.lighting and (verdict := judge_chart(photo.lighting)).misleading:
+        return Drop(photo.name, Reason.MISLEADING_CHART, verdict.sentence, verdict.figure)
     return None
 
 

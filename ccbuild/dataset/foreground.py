@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ccbuild.dataset.labelling import Maker
 from ccbuild.images.boxes import Box
 from ccbuild.images.pixels import Size
 
@@ -17,6 +18,7 @@ class Foreground:
     box: Box  # tight, in the real image
     mask: np.ndarray  # uint8 of the box's size, 0 and 255
     share: float  # of the real image's pixels
+    maker: Maker | None = None  # if ccbuild made its mask
 
     def whole_mask(self) -> np.ndarray:
         mask = np.zeros(self.size[::-1], np.uint8)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ccbuild.dataset.annotations import ANNOTATION_SUFFIXES, MALFORMED, MarkedPhoto, read_annotations
 from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.labelling import Maker, maker_of
 from ccbuild.errors import InputError
 from ccbuild.images.decoding import UnreadableError
 from ccbuild.images.folders import PICTURE_SUFFIXES, find_files
@@ -28,7 +29,10 @@ class MaskPicture:
         return PurePosixPath(self.name)
 
     def key(self) -> object:
-        return self.name, stamp(self.path)
+        return self.name, stamp(self.path), str(self.maker())
+
+    def maker(self) -> Maker | None:
+        return maker_of(self.path)
 
     def size(self) -> Size:
         return photo_size(self.path)
@@ -49,6 +53,9 @@ class MaskDrawing:
 
     def key(self) -> object:
         return self.name, digest(repr(self.marked))
+
+    def maker(self) -> Maker | None:
+        return None
 
     def size(self) -> Size:
         return self.marked.size

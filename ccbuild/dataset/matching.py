@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.labelling import photo_of
 from ccbuild.dataset.masks import MaskDrawing, MaskSource, find_masks
 from ccbuild.dataset.names import NameIndex
 
@@ -30,6 +31,8 @@ def match_masks(masks: Path, owners: Mapping[str, str], photos: Path) -> Matched
         itself = masks_folder / source.name
         name = itself.relative_to(photos).as_posix() if itself.is_relative_to(photos) else None
         named = index.owners(source.target, exact=isinstance(source, MaskDrawing), other_than=name)
+        if len(named) > 1 and (recorded := photo_of(source.path)) in named:
+            named = [recorded]
         found = sorted({owners[photo] for photo in named})
         if len(found) == 1:
             by_owner[found[0]].append(source)

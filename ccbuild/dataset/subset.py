@@ -50,7 +50,9 @@ class Subset:
     ) -> Built:
         """Run the tasks that no earlier run finished. Each returns `Batch.done()`."""
         journal = Journal(self.output, "tasks", tasks, still_holds)
-        if not journal.is_complete and (self.output.folder / layout.PAIRS).exists():
+        listed = self.output.folder / layout.PAIRS
+        earlier = read_records(listed, dict) if listed.exists() and not journal.is_complete else []
+        if earlier:
             # Should this run stop midway, the lists must not name files that it was replacing.
             self._write_lists([pair for result in journal.results for pair in result["pairs"]])
         results = journal.finish(label, workers)
@@ -59,6 +61,8 @@ class Subset:
             for kind, rows in result["drops"].items():
                 drops.setdefault(kind, []).extend(map(Drop.from_json, rows))
         pairs, sheets = ([item for result in results for item in result[key]] for key in ("pairs", "sheets"))
+        if earlier and not pairs:  # nothing was replaced, so a mistaken option costs nothing
+            self._write_lists(earlier)
         return Built(pairs, drops, sheets, journal.files, journal.reused)
 
     def publish(

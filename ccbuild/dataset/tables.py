@@ -44,7 +44,7 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """
     lines = read_text(path).split("\n")
     try:
-        start, separator, header = _find_header(path, lines, required)
+        start, separator, header = find_header(path, lines, required)
         reader = csv.reader(
             (f"{line}\n" for line in lines[start + 1 :]),
             delimiter=separator,
@@ -54,13 +54,13 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
         rows = []
         for cells in reader:
             place = f"{path}, line {start + 1 + reader.line_num}"
-            if not any(cell.strip() for cell in cells) or _column_names(cells) == header:
+            if not any(cell.strip() for cell in cells) or column_names(cells) == header:
                 continue
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(
                     f"{place}: has more cells than the header. Quote cells that hold '{separator}'."
                 )
-            rows.append(Row(place, dict(zip(header, map(_unescape, cells), strict=False))))
+            rows.append(Row(place, dict(zip(header, map(unescape_cell, cells), strict=False))))
     except csv.Error as error:
         raise InputError(f"{path}: is not valid CSV ({error}). Check its quotation marks.") from error
     return rows
@@ -69,7 +69,7 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
 def format_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Return CSV in which no cell can run as a formula, marked as UTF-8 for spreadsheets."""
     text = io.StringIO()
-    escaped = ([f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell for cell in row] for row in rows)
+    escaped = (map(escape_cell, row) for row in rows)
     csv.writer(text).writerows([header, *escaped])
     return f"\ufeff{text.getvalue()}"
 
@@ -85,10 +85,10 @@ def parse_number(text: str, place: str) -> float:
     return number
 
 
-def _find_header(path: Path, lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
+def find_header(path: Path, lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:LINES_ABOVE_HEADER]):
         splits = {
-            s: _column_names(next(csv.reader([line], delimiter=s, skipinitialspace=True))) for s in SEPARATORS
+            s: column_names(next(csv.reader([line], delimiter=s, skipinitialspace=True))) for s in SEPARATORS
         }
         for separator, header in splits.items():
             if set(required) <= set(header):
@@ -98,10 +98,14 @@ def _find_header(path: Path, lines: list[str], required: Collection[str]) -> tup
     raise InputError(f"{path}: has no header line with the columns {', '.join(required)}.")
 
 
-def _column_names(cells: list[str]) -> list[str]:
+def column_names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.strip().casefold()) for cell in cells]
 
 
-def _unescape(cell: str) -> str:
+def escape_cell(cell: str) -> str:
+    return f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell
+
+
+def unescape_cell(cell: str) -> str:
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell

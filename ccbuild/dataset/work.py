@@ -4,6 +4,7 @@ import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from ccbuild.dataset.names import without_suffix
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.stored import format_lines, format_manifest, read_manifest, read_records
 from ccbuild.errors import InputError
@@ -67,6 +68,27 @@ def read_work(folder: Path) -> Work:
     found = (place for place in places if any((place / photo.name).is_file() for photo in photos))
     photos_folder = next(found, places[-1]).resolve()
     return Work(folder, photos_folder, Criteria(**manifest["criteria"]), manifest["decisions"], photos)
+
+
+def read_work_with_photos(folder: Path) -> Work:
+    work = read_work(folder)
+    if not work.photos_folder.is_dir():
+        raise InputError(
+            f"{work.photos_folder}: the photos of {folder} are no longer here. "
+            "Run extract-checkers on their new place, with the same output."
+        )
+    return work
+
+
+def mask_owners(work: Work) -> dict[str, str]:
+    """Return, for each photo, the one that gets the masks named after it."""
+    return {photo.name: _mask_owner(photo) for photo in work.photos}
+
+
+def _mask_owner(photo: Photo) -> str:
+    """A RAW file and the JPEG saved with it are one photo, so their shared stem is not ambiguous."""
+    twin = photo.duplicate_of
+    return twin if twin and without_suffix(twin) == without_suffix(photo.name) else photo.name
 
 
 def refuse_later_format(folder: Path) -> None:

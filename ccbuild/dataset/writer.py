@@ -118,6 +118,8 @@ class RealWriter:
                 "reference": reference,
                 "method": method,
                 "mask_source": foreground.name,
+                "mask_labelling": foreground.maker and foreground.maker.labelling,
+                "mask_tool": foreground.maker and foreground.maker.tool,
                 "foreground_share": round(foreground.share, 5),
                 **asdict(change),
                 **more,

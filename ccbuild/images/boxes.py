@@ -36,6 +36,16 @@ class Box(NamedTuple):
         """Rows and columns, to index a picture with."""
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def grown(self, share: float, limit: Size) -> "Box":
+        """Return the box with `share` of its longer side added all round, inside a picture of size `limit`."""
+        margin = round(share * max(self.size))
+        x, y = max(self.x - margin, 0), max(self.y - margin, 0)
+        right, bottom = (
+            min(self.x + self.width + margin, limit[0]),
+            min(self.y + self.height + margin, limit[1]),
+        )
+        return Box(x, y, right - x, bottom - y)
+
     def within(self, outer: "Box") -> "Box":
         """Return the same pixels, counted from the corner of `outer`."""
         return self._replace(x=self.x - outer.x, y=self.y - outer.y)

@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,14 @@ def stamp(path: Path) -> tuple[int, int] | None:
 
 def checksum(path: Path) -> str:
     """Return a short name for a file's content, which survives copying and renaming."""
-    length = crc = 0
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            length, crc = length + len(block), zlib.crc32(block, crc)
+        return checksum_of(iter(lambda: file.read(2**20), b""))
+
+
+def checksum_of(blocks: Iterable[bytes]) -> str:
+    length = crc = 0
+    for block in blocks:
+        length, crc = length + len(block), zlib.crc32(block, crc)
     return f"{length:x}-{crc:08x}"
 
 

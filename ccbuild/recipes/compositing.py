@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ccbuild.curation.foreground_light import judge_foreground
 from ccbuild.curation.foregrounds import ForegroundLimits, choose_foregrounds
 from ccbuild.curation.references import Draw
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.foreground import Foreground
 from ccbuild.dataset.layout import Split
+from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.references import Reference
 from ccbuild.dataset.writer import Batch, Encoding, Origin, RealWriter
 from ccbuild.jobs.files import digest, stamp
@@ -87,6 +89,7 @@ class CompositeTask:
         targets = [reference.light for reference, _ in drawn]
         pixels = real[foreground.box.slices]
         relit = relight_on(settings.device, pixels, photo.light, targets, foreground.mask, settings.method)
+        flag = _flag(real, foreground, photo)
         for (reference, change), composite in zip(drawn, relit, strict=True):
             writer.add(
                 foreground,
@@ -94,6 +97,7 @@ class CompositeTask:
                 change,
                 reference=reference.name,
                 method=settings.method,
+                flag=flag,
                 reference_stops=round(reference.light.stops, 2),
                 photo_checksum=photo.checksum,
                 reference_checksum=reference.checksum,
@@ -108,3 +112,11 @@ class CompositeTask:
 
     def _digest_of_candidates(self, count: int) -> str:
         return digest([reference.key for reference in self.candidates[:count]])
+
+
+def _flag(real: np.ndarray, foreground: Foreground, photo: Photo) -> str | None:
+    """Say so if the chart plainly does not stand for the foreground's light (section 2.2)."""
+    if not photo.charts:
+        return None
+    verdict = judge_foreground(real, foreground.whole_mask(), photo.light.patches)
+    return verdict.sentence if verdict.misleading else None

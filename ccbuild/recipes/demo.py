@@ -9,11 +9,12 @@ from ccbuild.dataset.summary import Summary
 from ccbuild.jobs.output import claim_output
 from ccbuild.recipes.extract_checkers import extract_checkers
 from ccbuild.recipes.make_composites import make_composites
+from ccbuild.recipes.make_hvidit import make_hvidit
 from ccbuild.recipes.validate import Validation, validate
 from ccbuild.reports.pages import render
-from ccbuild.samples.folders import write_sample_photos
+from ccbuild.samples.folders import write_sample_photos, write_sample_scenes
 
-PHOTOS = 48
+PHOTOS, SCENES = 48, 6
 STEPS = 400
 REPORT = "report.html"
 
@@ -38,10 +39,13 @@ def demo(
         photos, masks = write_sample_photos(output, PHOTOS, seed)
         extracted = extract_checkers(photos, work, workers=workers)
         composed = make_composites(work, dataset, masks=masks, seed=seed, workers=workers)
+        scenes, scene_masks = write_sample_scenes(output, SCENES, seed)
+        swapped = make_hvidit(scenes, dataset, masks=scene_masks, seed=seed, workers=workers)
         validation = validate(dataset, run, steps=STEPS, seed=seed, workers=workers)
         steps = {
             "extract-checkers photos -o work": extracted,
             "make-composites work --masks masks -o dataset": composed,
+            "make-hvidit scenes --masks scene-masks -o dataset": swapped,
             f"validate dataset -o run --steps {STEPS}": validation.summary,
         }
         links = {

@@ -89,7 +89,7 @@ def make_composites(
             "device": device,
         }
         notes = plan.notes + _shortfall(built, references)
-        kept: dict[str, str | int] = {"photos": "photo", "masks": "mask", "references": "composite"}
+        kept = {"photos": "photo", "masks": "mask", "references": "composite"}
         drops = subjects.drops | {"references": plan.drops}
         summary = publish(subset, built, Provenance("make-composites", options, kept, drops, notes))
     # These speak of the user's folders, so they stay out of the card.

@@ -14,11 +14,10 @@ from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.layout import Split
 from ccbuild.dataset.masks import MaskSource
 from ccbuild.dataset.matching import match_masks
-from ccbuild.dataset.names import without_suffix
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.references import SPECTRAL, Reference, read_references, spectral_references
 from ccbuild.dataset.split_lists import read_split_lists
-from ccbuild.dataset.work import MANIFEST, Work, read_work
+from ccbuild.dataset.work import MANIFEST, Work, mask_owners, read_work, read_work_with_photos
 from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.jobs.files import checksum
 from ccbuild.recipes.real_images import read_real
@@ -68,15 +67,8 @@ class Plan:
 
 def find_subjects(work_folder: Path, masks: Path) -> Subjects:
     """Join a WORK's kept photos with their masks."""
-    work = read_work(work_folder)
-    if not work.photos_folder.is_dir():
-        raise InputError(
-            f"{work.photos_folder}: the photos of {work_folder} are no longer here. "
-            "Run extract-checkers on their new place, with the same output."
-        )
-    matched = match_masks(
-        masks, {photo.name: _mask_owner(photo) for photo in work.photos}, work.photos_folder
-    )
+    work = read_work_with_photos(work_folder)
+    matched = match_masks(masks, mask_owners(work), work.photos_folder)
     work, notes = revise(work, matched.by_owner)
     subjects = Subjects(work, [], {"photos": [], "masks": matched.drops}, notes)
     for photo in work.photos:
@@ -129,12 +121,6 @@ def plan_lights(
 
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
-
-
-def _mask_owner(photo: Photo) -> str:
-    """A RAW file and the JPEG saved with it are one photo, so their shared stem is not ambiguous."""
-    twin = photo.duplicate_of
-    return twin if twin and without_suffix(twin) == without_suffix(photo.name) else photo.name
 
 
 def _lights_of(work: Work) -> list[Reference]:

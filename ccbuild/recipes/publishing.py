@@ -17,7 +17,7 @@ CONSEQUENCES = (Reason.NO_MASK, Reason.PHOTO_DROPPED)
 class Provenance:
     command: str
     options: dict[str, Any]  # no path of the user's machine: the card is for sharing
-    inputs: dict[str, str | int]  # for each kind, how many were kept, or the field of a pair that counts them
+    inputs: dict[str, str]  # each kind of input, and the field of a pair that counts the kept ones
     drops: dict[str, list[Drop]]  # by kind of input, from before the tasks ran
     notes: list[str]
 
@@ -27,8 +27,8 @@ def publish(subset: Subset, built: Built, provenance: Provenance) -> Summary:
     if not built.pairs:
         raise InputError(f"{subset.output.folder}: no pair could be made. {_commonest(built.drops or drops)}")
 
-    def count(field: str | int) -> int:
-        return field if isinstance(field, int) else len({pair[field] for pair in built.pairs})
+    def count(field: str) -> int:
+        return len({pair[field] for pair in built.pairs})
 
     inputs = {kind: Tally(count(field), drops[kind]) for kind, field in provenance.inputs.items()}
     written = {"real images": count("real"), "masks": count("mask")} | {

@@ -1,29 +1,40 @@
 """The one pass over a photo's pixels in extract-checkers: measure all that selection needs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from ccbuild.charts.chart import Chart
-from ccbuild.charts.finding import find_charts, find_charts_in_file
-from ccbuild.charts.reading import read_chart
+from ccbuild.charts.finding import rescaled
+from ccbuild.curation.developments import develop_photos
 from ccbuild.curation.fingerprints import fingerprint
+from ccbuild.curation.linear_frames import measure_frame
+from ccbuild.curation.misleading import measure_chart
 from ccbuild.dataset import work
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.photo import ChartOrigin, Photo
 from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.images.decoding import UnreadableError
+from ccbuild.images.developing import develop
 from ccbuild.images.folders import RAW_SUFFIXES
 from ccbuild.images.pixels import shrink, size_of
-from ccbuild.images.reading import photo_size, read_photo
-from ccbuild.images.writing import encode_jpeg
+from ccbuild.images.reading import photo_size
 from ccbuild.jobs.files import checksum, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
+from ccbuild.recipes.placing import place_charts, with_colours
+from ccbuild.recipes.previews import preview_or_negative
+from ccbuild.recipes.sources import Known
 
-PREVIEW_SIDE, PREVIEW_QUALITY = 480, 82
+DRAFT_SIDE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Examined:
+    photo: Photo  # with no verdict yet, and not yet developed
+    picture: np.ndarray | None = None  # may be reduced; None if the photo cannot be read
+    draft: np.ndarray | None = None  # the same in sRGB: a linear frame is developed on its own chart alone
+    note: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,59 +43,52 @@ class Survey:
     name: str
     id: str
     detector: str
-    placed: np.ndarray | None = None  # (24, 2) patch centres from decisions.csv
-    published: np.ndarray | None = None  # (24, 3) colours from a ccHarmony CSV file
+    centres: np.ndarray | None = None  # (24, 2) from decisions.csv
+    known: Known = field(default_factory=Known)
 
     def key(self) -> object:
-        given = [None if array is None else array.tolist() for array in (self.placed, self.published)]
-        return self.name, self.id, stamp(self.path), self.detector, given
+        centres = None if self.centres is None else self.centres.tolist()
+        return self.name, self.id, stamp(self.path), self.detector, centres, self.known.key()
 
     def run(self, output: Output) -> Done:
-        photo, picture = self.examine()
-        if picture is None:
-            return Done(photo.to_json(), lasting=False)
+        """The result holds the photo's `record`, and a `note` or None."""
+        seen = self.examine()
+        photo, result = seen.photo, {"record": seen.photo.to_json(), "note": seen.note}
+        if seen.picture is None or seen.draft is None:
+            return Done(result, lasting=False)
         assert photo.size
-        scale = np.divide(size_of(picture), photo.size)
+        scale = np.divide(size_of(seen.draft), photo.size)
         outlines = [chart.outline * scale for chart in photo.charts if chart.outline.size]
-        preview = shrink(picture, PREVIEW_SIDE)
-        files = {
-            work.fingerprint_name(self.id): fingerprint(picture, outlines).to_bytes(),
-            work.preview_name(self.id): encode_jpeg(preview, PREVIEW_QUALITY),
-        }
+        files = {work.fingerprint_name(self.id): fingerprint(seen.draft, outlines).to_bytes()}
+        files |= preview_or_negative(photo, seen.picture)
         for name, content in files.items():
             output.write(name, content)
-        return Done(photo.to_json(), list(files))
+        return Done(result, list(files))
 
-    def examine(self) -> tuple[Photo, np.ndarray | None]:
-        """Return the photo's record, with no verdict yet, and its picture, which may be reduced."""
-        photo = Photo(self.name, self.id)
+    def examine(self) -> Examined:
+        photo, is_raw = Photo(self.name, self.id), self.path.suffix.lower() in RAW_SUFFIXES
         try:
-            charts, picture = self._charts()
-            size = size_of(picture) if self.path.suffix.lower() in RAW_SUFFIXES else photo_size(self.path)
+            placed = place_charts(self.path, self.detector, self.centres, self.known.annotation)
+            size = size_of(placed.picture) if is_raw else photo_size(self.path)
         except (InputError, MissingExtraError) as error:
             cause = error.cause if isinstance(error, UnreadableError) else str(error)
-            return replace(photo, drop=Drop(self.name, Reason.UNREADABLE, cause)), None
-        origin = ChartOrigin.DETECTED if self.placed is None else ChartOrigin.PLACED
-        if self.published is not None:
-            charts, origin = _with_colours(charts, self.published), ChartOrigin.PUBLISHED
-        measured = replace(photo, size=size, checksum=checksum(self.path), charts=tuple(charts))
-        return replace(measured, chart_origin=origin if charts else None), picture
+            return Examined(replace(photo, drop=Drop(self.name, Reason.UNREADABLE, cause)))
+        photo = replace(photo, size=size, checksum=checksum(self.path), charts=tuple(placed.charts))
+        frame = None if is_raw else measure_frame(placed.picture, photo, self.known.sensor)
+        if self.known.colours is not None and frame and frame.certain:
+            note = f"{self.name} is a linear frame, so its own chart is used, not the published colours."
+            placed = replace(placed, note=note)
+        elif self.known.colours is not None:
+            placed, frame = with_colours(placed, self.known.colours), None
+        origin = placed.origin if placed.charts else None
+        photo = replace(photo, charts=tuple(placed.charts), chart_origin=origin, frame=frame)
 
-    def _charts(self) -> tuple[list[Chart], np.ndarray]:
-        if self.placed is None:
-            return find_charts_in_file(self.path, self.detector)
-        picture = read_photo(self.path)
-        placed = read_chart(picture, self.placed)
-        # Any other chart must still be cropped away.
-        return [placed, *(c for c in find_charts(picture, self.detector) if not _overlap(c, placed))], picture
-
-
-def _overlap(one: Chart, other: Chart) -> bool:
-    hulls = (cv2.convexHull(chart.centres.astype(np.float32)) for chart in (one, other))
-    return cv2.intersectConvexConvex(*hulls)[0] > 0
-
-
-def _with_colours(charts: list[Chart], colours: np.ndarray) -> list[Chart]:
-    """Published photos are cropped, so their chart is usually out of view and has no position."""
-    centres, outline = (charts[0].centres, charts[0].outline) if charts else np.empty((2, 0, 2))
-    return [Chart(centres, colours, np.ones(len(colours), bool), outline, quality=1.0), *charts[1:]]
+        picture = draft = placed.picture
+        (developed,) = develop_photos([photo])
+        if developed.development:
+            picture = shrink(picture, DRAFT_SIDE)
+            draft = develop(picture, developed.development)
+        if origin not in (None, ChartOrigin.PUBLISHED) and photo.charts[0].usable.any():
+            (chart,) = rescaled([developed.charts[0]], size, size_of(draft))
+            photo = replace(photo, lighting=measure_chart(draft, chart))
+        return Examined(photo, picture, draft, placed.note)

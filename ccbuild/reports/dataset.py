@@ -1,6 +1,6 @@
 """A subset's card and report."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -45,12 +45,19 @@ def dataset_pages(
         },
         "brighter": brighter,
         "warmer": warmer,
+        "makers": _makers(pairs),
         "flags": {pair["mask"]: pair["flag"] for pair in pairs if pair.get("flag")},
     }
     return {
         layout.CARD: render("card.md", **values),
         layout.REPORT: render("dataset.html", **values, plots=_plots(pairs), sheets=_sheets(built)),
     }
+
+
+def _makers(pairs: Pairs) -> dict[tuple[str, str], int]:
+    """Count the masks that ccbuild made, by their labelling and tool."""
+    made = {p["mask"]: (p["mask_labelling"], p["mask_tool"]) for p in pairs if p.get("mask_labelling")}
+    return dict(sorted(Counter(made.values()).items()))
 
 
 def _plots(pairs: Pairs) -> list[Markup]:

@@ -70,12 +70,13 @@ def test_a_paper_composite_is_the_papers_formula(project):
             for p in (f"photos/{pair['photo']}", f"masks/{pair['mask_source']}")
         )
         assert np.array_equal(pixels(project / "dataset/HChecker" / pair["mask"]), mask)
-        inside = cv2.erode(mask.astype(np.uint8), np.ones((5, 5))) > 0
-        standard = paper_step(photo[inside] / 255, patches[pair["photo"]], STANDARD_PATCHES)
-        expected = 255 * paper_step(standard, STANDARD_PATCHES, patches[pair["reference"]])
-        assert (
-            np.abs(pixels(project / "dataset/HChecker" / pair["composite"])[inside] - expected).mean() < 1.5
+        standard = paper_step(photo[mask > 0] / 255, patches[pair["photo"]], STANDARD_PATCHES)
+        photo[mask > 0] = np.rint(255 * paper_step(standard, STANDARD_PATCHES, patches[pair["reference"]]))
+        Image.fromarray(photo.astype(np.uint8)).save(
+            project / "expected.jpg", quality=100, subsampling="4:2:0"
         )
+        error = pixels(project / "dataset/HChecker" / pair["composite"]) - pixels(project / "expected.jpg")
+        assert np.abs(error)[mask > 0].mean() < 0.1
 
 
 def test_references_are_other_scenes_of_the_same_split_and_a_shortfall_is_told(project):

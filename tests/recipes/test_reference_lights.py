@@ -130,7 +130,7 @@ def test_on_the_fly_batches_are_what_relight_gives(chartless):
         torch.float32,
     )
     assert torch.equal(composites * (1 - masks), reals * (1 - masks))
-    target = ccbuild.Light.from_patches(batch["target"][1]).exposed(batch["stops"][1].item())
+    target = ccbuild.Light.from_patches(batch["target"][1].numpy()).exposed(batch["stops"][1].item())
     real, mask = batch["real"][1].permute(1, 2, 0).numpy(), batch["mask"][1, 0].numpy()
     expected = ccbuild.relight(real, ccbuild.Light.standard(), target, mask)
     assert np.abs(composites[1].permute(1, 2, 0).numpy() * 255 - expected).max() <= 1.01
