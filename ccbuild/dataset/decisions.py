@@ -1,19 +1,23 @@
-"""decisions.csv: a person's overrulings. ccbuild starts the file, and a rerun never touches it."""
+"""decisions.csv: a person's overrulings. The review page writes them too; a rerun never touches them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from ccbuild.charts.reading import centres_from_corners
 from ccbuild.dataset.names import fold, without_suffix
+from ccbuild.dataset.table_editing import edited_table
 from ccbuild.dataset.tables import Row, format_table, parse_number, read_table
 from ccbuild.errors import InputError
 from ccbuild.images.boxes import Box
-from ccbuild.jobs.files import digest
+from ccbuild.jobs.files import digest, write_atomically
+from ccbuild.jobs.output import STATE_FOLDER
 
 COLUMNS = ("photo", "decision", "corners", "crop", "note")
 KEEP = {"keep": True, "kept": True, "drop": False, "dropped": False, "": None}
@@ -51,12 +55,12 @@ def read_decisions(path: Path, ids: Mapping[str, str]) -> Decisions:
     decisions = Decisions({}, [])
     if not path.is_file() or path.stat().st_size == 0:
         return decisions
-    aliases = _aliases(ids)
+    meant = _finder(ids)
     for row in read_table(path, ["photo"]):
         decision, typed = _parse(row), row.get("photo")
         if decision == Decision():
             continue
-        photos = [typed] if typed in ids else sorted(aliases.get(fold(typed).removeprefix("./"), []))
+        photos = meant(typed)
         if len(photos) > 1:
             raise InputError(f"{row.place}: '{typed}' fits {photos[0]} and {photos[1]}. Give the whole path.")
         if photos:
@@ -64,6 +68,38 @@ def read_decisions(path: Path, ids: Mapping[str, str]) -> Decisions:
         else:
             decisions.notes.append(f"{row.place}: there is no photo '{typed}', so the row has no effect.")
     return decisions
+
+
+def write_decision(path: Path, ids: Mapping[str, str], photo: str, changes: Mapping[str, Any]) -> None:
+    """Set some fields of one photo's Decision in the file as it is now; None takes a field back.
+
+    Notes, other columns and other rows stay. A file that cannot be read is left alone.
+    """
+    from filelock import FileLock
+
+    cells = {"decision" if field == "keep" else field: _format(value) for field, value in changes.items()}
+    meant = _finder(ids)
+    name = photo if photo == photo.strip() and photo.isprintable() else ids[photo]
+    with FileLock(path.parent / STATE_FOLDER / f"{path.name}.lock"):
+        if not path.is_file() or path.stat().st_size == 0:
+            write_atomically(path, empty_decisions())
+        read_table(path, ["photo"])
+        text = edited_table(path, "photo", name, lambda typed: meant(typed) == [photo], cells)
+        write_atomically(path.resolve(), text)
+
+
+def _format(value: bool | Sequence[float] | None) -> str:
+    if isinstance(value, bool):
+        return "keep" if value else "drop"
+    return " ".join(f"{number:.10g}" for number in value or ())
+
+
+def _finder(ids: Mapping[str, str]) -> Callable[[str], list[str]]:
+    """Return a function that gives the photos which a typed name can mean."""
+    aliases = cache(lambda: _aliases(ids))  # slow, and not needed for whole names
+    return lambda typed: (
+        [typed] if typed in ids else sorted(aliases().get(fold(typed).removeprefix("./"), []))
+    )
 
 
 def _aliases(ids: Mapping[str, str]) -> dict[str, set[str]]:

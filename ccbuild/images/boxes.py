@@ -37,7 +37,7 @@ class Box(NamedTuple):
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
     def grown(self, share: float, limit: Size) -> "Box":
-        """Return the box with `share` of its longer side added all round, inside a picture of size `limit`."""
+        """Return the box with `share` of its longer side added all round, within the size `limit`."""
         margin = round(share * max(self.size))
         x, y = max(self.x - margin, 0), max(self.y - margin, 0)
         right, bottom = (

@@ -1,0 +1,142 @@
+"""Turn clicks into outlines. SAM looks at photos ahead of time, on a thread of its own."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ccbuild.curation.grabcut import grab_cut
+from ccbuild.curation.prompts import Encoded, Guess, Prompt, best_first, prompt_for
+from ccbuild.dataset.labelling import Labelling, Maker, tool_name
+from ccbuild.dataset.photo import Photo
+from ccbuild.errors import CcbuildError, InputError
+from ccbuild.images.pixels import size_of
+from ccbuild.jobs.parallel import available_threads
+from ccbuild.web.views import pixels_version
+
+if TYPE_CHECKING:
+    from ccbuild.models.sam import Sam
+
+EMBEDDINGS_KEPT = 24  # 10 to 20 MB each
+GUESSES_KEPT = 256
+
+
+class Outliner:
+    def __init__(self, picture: Callable[[Photo], np.ndarray], model: str, device: str) -> None:
+        self.hindrance: str | None = None  # why SAM is not there, and the cure
+        self.maker = Maker(Labelling.BOXED, "GrabCut")
+        self._picture = picture
+        self._embeddings: OrderedDict[str, Encoded | Exception] = OrderedDict()
+        self._awaited: list[Photo] = []  # by requests
+        self._ahead: list[Photo] = []
+        self._closed = False
+        self._changed = threading.Condition()
+        self._chain = lru_cache(GUESSES_KEPT)(self._follow)
+        self._thread = threading.Thread(target=self._work, args=(model, device), daemon=True)
+        self._thread.start()
+
+    def prepare(self, photos: Sequence[Photo]) -> None:
+        """Have SAM look at these photos in order, in place of those that it was going to."""
+        with self._changed:
+            self._ahead = [photo for photo in photos if photo.size]
+            self._changed.notify_all()
+
+    def has_seen(self, photo: Photo) -> bool:
+        return pixels_version(photo) in self._embeddings
+
+    def embedding(self, photo: Photo) -> Encoded | None:
+        """Wait until SAM has looked at the photo. Return None if there is no SAM."""
+        key = pixels_version(photo)
+        with self._changed:
+            self._awaited.append(photo)
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: key in self._embeddings or self.hindrance or self._closed)
+            self._awaited.remove(photo)
+            if key not in self._embeddings:
+                return None
+            self._embeddings.move_to_end(key)
+            if isinstance(found := self._embeddings[key], Exception):
+                del self._embeddings[key]
+                raise found
+            return found
+
+    def outline(
+        self, photo: Photo, prompt: Prompt, reading: int = 0, base: np.ndarray | None = None
+    ) -> Guess:
+        """Return the object that a prompt means. A `base` is a mask of the whole photo, to be corrected."""
+        if base is not None and not base.any():
+            raise InputError("The mask marks nothing. Delete it, and make a new one.")
+        start = None if base is None else prompt_for(base)
+        if (embedding := self.embedding(photo)) is None:
+            boxed = replace(prompt, box=prompt.box or (start and start.box))
+            return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
+        from ccbuild.models.sam import using_threads
+
+        with using_threads(1):  # the other cores may be looking at the next photo
+            if base is None or start is None:
+                return self._chain(photo, prompt, reading).tidied(prompt.clicks)
+            # A click outside the old box adds to the object, so that box would only be in the way.
+            anchored = Prompt(start.clicks + prompt.clicks, prompt.box)
+            return embedding.refine(anchored, Guess.of_mask(base, size_of(base))).tidied(prompt.clicks)
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        self._thread.join()  # torch aborts the process if Python ends in the middle of its work
+
+    def _follow(self, photo: Photo, prompt: Prompt, reading: int) -> Guess:
+        """Each click corrects the guess before it, as in SAM's training."""
+        embedding = self.embedding(photo)
+        assert embedding
+        if not prompt.clicks:
+            return embedding.refine(prompt, None)
+        if len(prompt.clicks) == 1 and not prompt.box:
+            readings = best_first(embedding.guesses([prompt])[0])
+            return readings[reading % len(readings)]
+        earlier = self._chain(photo, replace(prompt, clicks=prompt.clicks[:-1]), reading)
+        return embedding.refine(prompt, earlier)
+
+    def _work(self, model: str, device: str) -> None:
+        if sam := self._load(model, device):
+            from ccbuild.models.sam import using_threads
+
+            while photo := self._next():
+                spare = 0 if photo in self._awaited or photo in self._ahead[:1] else 1  # a core for clicks
+                found: Encoded | Exception
+                try:
+                    with using_threads(max(available_threads() - spare, 1)):
+                        found = sam.encode(self._picture(photo))
+                except Exception as error:  # raised again in the request that waits for it
+                    found = error
+                with self._changed:
+                    self._embeddings[pixels_version(photo)] = found
+                    while len(self._embeddings) > EMBEDDINGS_KEPT:
+                        self._embeddings.popitem(last=False)
+                    self._changed.notify_all()
+
+    def _load(self, model: str, device: str) -> "Sam | None":
+        sam = hindrance = None
+        try:
+            from ccbuild.models.sam import load_sam
+
+            sam = load_sam(model, device)
+            self.maker = Maker(Labelling.CLICKED, tool_name(model))
+        except Exception as error:  # whatever went wrong, boxes still work
+            hindrance = str(error) if isinstance(error, CcbuildError) else f"SAM failed to load: {error!r}"
+        with self._changed:
+            self.hindrance = hindrance
+            self._changed.notify_all()
+        return sam
+
+    def _next(self) -> Photo | None:
+        def unseen() -> list[Photo]:
+            return [p for p in self._awaited + self._ahead if pixels_version(p) not in self._embeddings]
+
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or unseen())
+            return None if self._closed else unseen()[0]

@@ -1,0 +1,68 @@
+"""Run the page's server, on this machine's loopback address only."""
+
+import socket
+import threading
+from contextlib import suppress
+from typing import Any, Self
+
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from ccbuild import defaults
+from ccbuild.errors import InputError
+from ccbuild.web.app import create_app
+from ccbuild.web.outlining import Outliner
+from ccbuild.web.reviewed import Reviewed
+
+LOOPBACK = "127.0.0.1"
+POLL_SECONDS = 0.1
+
+
+class ReviewServer:
+    """Serves from the moment it is made. As a context manager, it closes itself."""
+
+    def __init__(self, reviewed: Reviewed, port: int | None, model: str, device: str) -> None:
+        with _listen(port) as listener:
+            port = listener.getsockname()[1]
+            self._outliner = Outliner(reviewed.picture, model, device)
+            app = create_app(reviewed, self._outliner, port)
+            self._server = make_server(
+                LOOPBACK, port, app, threaded=True, request_handler=_Silent, fd=listener.fileno()
+            )
+        self.url = f"http://{LOOPBACK}:{port}/"
+        self._thread = threading.Thread(target=self._server.serve_forever, args=[POLL_SECONDS], daemon=True)
+        self._thread.start()
+
+    def wait(self) -> None:
+        """Block until the server is closed or the user interrupts."""
+        while self._thread.is_alive():
+            self._thread.join(POLL_SECONDS)
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._thread.join()
+        self._outliner.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Silent(WSGIRequestHandler):
+    disable_nagle_algorithm = True  # or each answer waits 40 ms for an acknowledgement
+
+    def log(self, *_: Any) -> None:
+        """The library never prints."""
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((LOOPBACK, defaults.REVIEW_PORT))
+    elif not 0 <= port < 2**16:
+        raise InputError(f"--port must lie between 0 and 65535, not {port}.")
+    try:
+        return socket.create_server((LOOPBACK, port or 0))
+    except OSError as error:
+        raise InputError(f"Port {port} is taken or not allowed. Choose another --port, or none.") from error
