@@ -10,7 +10,7 @@ from ccbuild.charts.sampling import brightness, in_picture, sample
 STEP = 0.05  # pitches between samples
 INTERIOR = 3  # steps from the centre that lie inside any patch
 FAR = 13  # steps from the centre that reach past the gap
-MIN_CONTRAST = 5  # a border's step, over the variation inside the patch
+MIN_CONTRAST = 3.5  # a border's step, over the variation inside the patch
 WIDTH_RANGE = (0.45, 1.1)  # pitches; a Passport's patches are 0.7 wide, a Classic's 0.87
 
 _ALONG, _ASIDE = np.meshgrid(np.arange(FAR + 1) * STEP, np.array([-0.14, 0, 0.14]))
@@ -27,6 +27,7 @@ class Cells:
     inside: np.ndarray  # (N,) bool: the centre lies in the picture
     shifts: np.ndarray  # (N, 2) from the cell to the middle of its patch
     widths: np.ndarray  # (N, 2) of the patch, across and down
+    heights: np.ndarray  # (N,) the step at its faintest border, in levels
     bordered: np.ndarray  # (N,) bool: it is even, and ends on all four sides
 
 
@@ -44,10 +45,10 @@ def inspect_cells(picture: np.ndarray, homography: np.ndarray, cells: np.ndarray
     reaches = _first_crossing(change, heights.repeat(2, axis=1) / 2).reshape(-1, 2, 2) * STEP
     widths = reaches.sum(axis=2)
     inside = in_picture(points[1, :, 0, 0], picture)
-    sound = (
-        (heights > MIN_CONTRAST * variation[:, None]) & (widths > WIDTH_RANGE[0]) & (widths < WIDTH_RANGE[1])
-    )
-    return Cells(colours, inside, (reaches[..., 0] - reaches[..., 1]) / 2, widths, inside & sound.all(axis=1))
+    faintest = heights.min(axis=1)
+    sized = ((widths > WIDTH_RANGE[0]) & (widths < WIDTH_RANGE[1])).all(axis=1)
+    bordered = inside & sized & (faintest > MIN_CONTRAST * variation)
+    return Cells(colours, inside, (reaches[..., 0] - reaches[..., 1]) / 2, widths, faintest, bordered)
 
 
 def _first_crossing(profiles: np.ndarray, levels: np.ndarray) -> np.ndarray:

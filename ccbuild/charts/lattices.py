@@ -16,7 +16,7 @@ SNAP = 0.2  # pitches that a region may lie off its cell
 MIN_SUPPORT = 5  # neighbours on the lattice that differ from the seed in colour
 REACH = COLUMNS - 1  # cells from the seed: no chart that holds it extends further
 RINGS = ((1, 4), (2, 7), (3, 8), (REACH, 8))  # how far each round reaches, and the members it needs
-_EXACT_KD_TREE = {"algorithm": 4}
+_EXACT_KD_TREE = 4  # FLANN's one index that is not randomised
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ def grow(seed: Seed, regions: Regions) -> Lattice:
 def _nearest(points: np.ndarray) -> np.ndarray:
     """Return the (N, K) indices of each point's nearest others."""
     points = points.astype(np.float32)
-    tree = cv2.flann.Index(points, _EXACT_KD_TREE)
+    tree = cv2.flann.Index(points, {"algorithm": _EXACT_KD_TREE})
     return tree.knnSearch(points, min(NEIGHBOURS + 1, len(points)), params={})[0][:, 1:]
 
 

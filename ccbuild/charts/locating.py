@@ -1,11 +1,11 @@
 """ccbuild's own detector: regions, lattices, poses and proof, on ever larger copies of the photo."""
 
-from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from ccbuild.charts.grid import GRID, fit_homography, pitches, project, unproject
-from ccbuild.charts.lattices import find_seeds, grow
+from ccbuild.charts.lattices import SNAP, find_seeds, grow
 from ccbuild.charts.poses import likeliest_pose
 from ccbuild.charts.proof import prove
 from ccbuild.charts.pyramid import Copy, Pyramid
@@ -20,31 +20,40 @@ def locate_charts(photo: np.ndarray) -> list[np.ndarray]:
     pyramid = Pyramid(photo)
     found: list[np.ndarray] = []
     for copy in pyramid.usual:
-        found += _search(copy, pyramid, found)
+        found = _search(copy, pyramid, found)
     if not found and pyramid.finest is not pyramid.usual[-1]:
-        found += _search(pyramid.finest, pyramid, found)
+        found = _search(pyramid.finest, pyramid, found)
     return found
 
 
-def _search(copy: Copy, pyramid: Pyramid, known: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """Yield the centres, in the photo's pixels, of the charts in one copy that are not yet `known`."""
+def _search(copy: Copy, pyramid: Pyramid, known: list[np.ndarray]) -> list[np.ndarray]:
+    """Return the `known` charts and any others that one copy shows, as centres in the photo's pixels."""
     regions = find_regions(copy.pixels)
     seeds = find_seeds(regions)
     if not seeds:
-        return
+        return known
     in_photo = project(copy.to_photo, regions.centres)
     spent = np.zeros(len(in_photo), bool)
     for centres in known:
         spent |= _on_chart(in_photo, centres)
-    fresh = (seed for seed in seeds if not spent[seed.region])
-    for _, seed in zip(range(MAX_LATTICES), fresh, strict=False):
+    found = list(known)
+    tried: list[np.ndarray] = []
+    for seed in islice((seed for seed in seeds if not spent[seed.region]), MAX_LATTICES):
         lattice = grow(seed, regions)
         spent[lattice.members[np.abs(lattice.cells).max(axis=1) <= 1]] = True
         pose = likeliest_pose(lattice, regions.colours[lattice.members])
-        if pose is not None and (chart := _proved(copy.to_photo @ pose, pyramid)) is not None:
+        if pose is None or any(_is_same(pose, earlier) for earlier in tried):
+            continue
+        tried.append(pose)
+        if (chart := _proved(copy.to_photo @ pose, pyramid)) is not None:
             spent |= _on_chart(in_photo, chart)
-            if not any(_on_chart(chart, centres).mean() > 0.5 for centres in known):
-                yield chart
+            if not any(_on_chart(chart, centres).mean() > 0.5 for centres in found):
+                found.append(chart)
+    return found
+
+
+def _is_same(pose: np.ndarray, other: np.ndarray) -> bool:
+    return bool(np.abs(unproject(pose, project(other, GRID)) - GRID).max() < SNAP)
 
 
 def _proved(pose: np.ndarray, pyramid: Pyramid) -> np.ndarray | None:

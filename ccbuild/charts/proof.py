@@ -15,6 +15,7 @@ from ccbuild.charts.grid import (
     project,
     unproject,
 )
+from ccbuild.charts.lattices import SNAP
 
 ROUNDS = 3  # of measuring the borders and fitting the grid to them
 SETTLED = 0.05  # pitches; once no patch moves further, another round gains nothing
@@ -23,7 +24,9 @@ MIN_PATCHES = 9  # with four borders and the right colour
 MIN_IN_LINE = 0.7  # share of the bordered patches that have the right colour
 MIN_SIGNIFICANCE = 3.3  # Fisher's z of their likeness: a correlation of 0.63 on 24 patches, 0.9 on 9
 MAX_CONTINUED = 0.5  # share of the cells around the chart that may be patches too, as on a ColorChecker SG
-WIDTH_TOLERANCE = 0.1  # pitches; a patch further from the usual width is partly covered
+FAINTEST_CONTINUED = 0.15  # of the chart's usual border; a wall's shading and noise make less
+WIDTH_TOLERANCE = 0.12  # pitches; a patch further from the usual width is partly covered
+WIDTH_DEVIATIONS = 2.5  # or than this many median deviations
 MAX_DOUBT = 0.07  # pitches: the standard error of the least certain centre
 BEND_LENGTH = 2.0  # pitches over which a lens or a warped board bends the rows
 BEND_NOISE = 0.2  # variance of one measured centre, over that of the bend
@@ -49,7 +52,11 @@ def prove(picture: np.ndarray, homography: np.ndarray) -> np.ndarray | None:
         homography, positions = _refit(measured, whole)
         if np.abs(cells.shifts[whole]).max() < SETTLED:
             break
-    if whole.sum() < MIN_PATCHES or not _has_chart_colours(cells) or _is_continued(picture, homography):
+    if (
+        whole.sum() < MIN_PATCHES
+        or not _has_chart_colours(cells)
+        or _is_continued(picture, homography, cells)
+    ):
         return None
     if _doubt(unproject(homography, measured) - GRID, whole) > MAX_DOUBT:
         return None
@@ -60,8 +67,9 @@ def _whole(cells: Cells) -> np.ndarray:
     """Return which cells hold a whole patch: bordered, and as wide as the others."""
     if not cells.bordered.any():
         return cells.bordered
-    usual = np.sort(cells.widths[cells.bordered], axis=0)[cells.bordered.sum() // 2]
-    return cells.bordered & (np.abs(cells.widths - usual) < WIDTH_TOLERANCE).all(axis=1)
+    off = np.abs(cells.widths - np.median(cells.widths[cells.bordered], axis=0)).max(axis=1)
+    # Blur widens bright patches and narrows dark ones, which the usual deviation then shows.
+    return cells.bordered & (off < max(WIDTH_TOLERANCE, WIDTH_DEVIATIONS * np.median(off[cells.bordered])))
 
 
 def _refit(measured: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +110,9 @@ def _has_chart_colours(cells: Cells) -> bool:
     return bool(likeness >= np.tanh(MIN_SIGNIFICANCE / np.sqrt(right.sum() - 4)) and ours > spyder)
 
 
-def _is_continued(picture: np.ndarray, homography: np.ndarray) -> bool:
+def _is_continued(picture: np.ndarray, homography: np.ndarray, chart: Cells) -> bool:
     """Say whether the patches go on around the chart, which is then a block of some larger target."""
     around = inspect_cells(picture, homography, _AROUND)
-    return bool(around.bordered.sum() > MAX_CONTINUED * max(around.inside.sum(), len(_AROUND) / 2))
+    clear = around.heights > FAINTEST_CONTINUED * np.median(chart.heights[chart.bordered])
+    aligned = around.bordered & clear & (np.abs(around.shifts) < SNAP).all(axis=1)
+    return bool(aligned.sum() > MAX_CONTINUED * max(around.inside.sum(), len(_AROUND) / 2))

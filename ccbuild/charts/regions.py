@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ NEIGHBOURHOOD = 15  # pixels: about one pitch, so that the local contrast counts
 EVEN_BELOW = 0.55  # of the local contrast
 MIN_AREA = 4  # pixels
 MAX_AREA = 40 * 40  # larger patches are left to a smaller copy of the picture
-MIN_FILL = 0.85  # area over that of the parallelogram with the same spread; hollow shapes fall short
+MIN_FILL = 0.8  # area over that of the parallelogram with the same spread; hollow shapes fall short
 MAX_ELONGATION = 4.5
 EDGE_WIDTH = 2.0  # pixels that the edges take from each patch's width
 
@@ -26,7 +27,7 @@ class Regions:
     colours: np.ndarray  # (N, 3) float32 levels
     contrast: np.ndarray  # (N,) the mean step between adjacent pixels around each, in levels
 
-    @property
+    @cached_property
     def sides(self) -> np.ndarray:
         """(N,) the side of a square of the same area."""
         return np.sqrt(self.shapes[:, 0, 0] * self.shapes[:, 1, 1] - self.shapes[:, 0, 1] ** 2)
