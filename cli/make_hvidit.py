@@ -25,6 +25,7 @@ ROUTINE_DROPS = ("shadow", "imperceptible", "photo-dropped")
 @options.quality
 @options.seed
 @options.workers
+@options.scheduler
 def make_hvidit(**arguments: Any) -> None:
     """Swap foregrounds between shots of one scene under different lights.
 

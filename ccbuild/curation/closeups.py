@@ -14,7 +14,7 @@ OBJECT_SIDE = 52  # the root of the mask's area in a close-up, so that every len
 MAX_PIXELS = 192**2  # long or scattered masks come out smaller
 REACH = 0.6  # of the object's side: how far round it its shadow is looked for
 RIM = 2.5  # pixels either side of the mask's border, where a loose mask mixes object and background
-SAMPLES = 400  # pixels of the object whose colours are compared
+SAMPLES = 300  # pixels of the object whose colours are compared
 SLOPE_UNIT = 1 / 4096  # OpenCV's edge tracer takes integers
 
 
@@ -43,6 +43,7 @@ class Closeup:
     brightness_slopes: np.ndarray  # (2, height, width) int16, in SLOPE_UNIT
     colour_slopes: np.ndarray  # (2, height * width, 3) float32, of each channel's log
     orientations: np.ndarray  # (height, width, 2) float32
+    edge_energy: float  # the sum of their squares
     object_orientations: np.ndarray  # the same, zero beyond the object's rim
     levels: np.ndarray  # (samples, 3) uint8 sRGB of the object
     surroundings: np.ndarray  # (n, 3) uint8 sRGB of pixels spread over the background
@@ -88,6 +89,7 @@ def close_up(shot: np.ndarray, framing: Framing, offset: Offset) -> Closeup:
         brightness_slopes=(np.array(along) / SLOPE_UNIT).astype(np.int16),
         colour_slopes=np.reshape(slopes(log_levels(smooth)), (2, -1, 3)),
         orientations=field,
+        edge_energy=cv2.norm(field, cv2.NORM_L2SQR),
         object_orientations=cv2.copyTo(field, (framing.distance < RIM).view(np.uint8)),
         levels=pixels[framing.samples],
         surroundings=pixels[framing.surroundings],

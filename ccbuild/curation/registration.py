@@ -14,7 +14,8 @@ Offset = tuple[int, int]  # pixels right and down
 SIDE = 256  # shots are compared at about this size first
 DETAIL_SIDE = 128  # and then, if they seem shifted, on a piece of this size at full resolution
 MIN_PEAK = 7.0  # standard deviations of the correlation; chance reaches about 5
-MIN_GAIN = 1.25  # a shift must match this much better than none, or a moving shadow could cause one
+MIN_GAIN = 1.25  # a shift must match this much better than none
+STILL_GAIN = 4.0  # and this much if part of the picture stood still: then an object or a shadow moved
 
 
 class Registrar:
@@ -79,11 +80,20 @@ def _shift(reference: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Return the (x, y) peak of two spectra's correlation, to part of a pixel; zero if it is doubtful."""
     match = cv2.extractChannel(cv2.idft(cv2.mulSpectrums(other, reference, 0, conjB=True)), 0)
     _, best, _, (x, y) = cv2.minMaxLoc(match)
-    height, width = match.shape
-    shift = np.array([(x + width // 2) % width - width // 2, (y + height // 2) % height - height // 2], float)
-    far = np.abs(shift).max() > 1
-    if best <= MIN_PEAK * cv2.meanStdDev(match)[1].item() or (far and best < MIN_GAIN * match[0, 0]):
+    chance = MIN_PEAK * cv2.meanStdDev(match)[1].item()
+    if best <= chance:
         return np.zeros(2)
-    before = np.array([match[y, x - 1], match[y - 1, x]])
-    after = np.array([match[y, (x + 1) % width], match[(y + 1) % height, x]])
-    return shift + (after - before) / np.maximum(2 * (2 * best - before - after), 1e-9)
+    still = match[0, 0]
+    has_own_peak = still > max(chance, best / STILL_GAIN) and still >= np.max(_neighbours(match, 0, 0))
+    if has_own_peak or best < MIN_GAIN * still:
+        x = y = 0
+    before, after = _neighbours(match, x, y)
+    fraction = (after - before) / np.maximum(2 * (2 * match[y, x] - before - after), 1e-9)
+    size = np.array(match.shape[::-1])
+    return ((x, y) + size // 2) % size - size // 2 + fraction.clip(-0.49, 0.49)
+
+
+def _neighbours(match: np.ndarray, x: int, y: int) -> np.ndarray:
+    """Return the values to the left and above, then to the right and below; a correlation wraps round."""
+    height, width = match.shape
+    return np.array([[match[y, (x + step) % width], match[(y + step) % height, x]] for step in (-1, 1)])

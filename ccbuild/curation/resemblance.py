@@ -6,7 +6,7 @@ import numpy as np
 
 from ccbuild.curation.closeups import Closeup, Framing
 
-STEPS = [(x * r, y * r) for r in (2, 4) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
+STEPS = [(x * r, y * r) for r in (2, 3, 4) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
 BLANK = 0.004  # edge energy for each pixel that both shots are granted, so that two blank areas agree
 IN_PLACE = 0.6  # edges that agree this well need no search for a better fit
 COLOUR_FLOOR = 30  # 8-bit levels added before comparing colours; dark channels clip unpredictably

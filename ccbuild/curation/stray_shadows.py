@@ -18,12 +18,16 @@ from ccbuild.curation.edges import NOISE_FLOOR
 WEAK_SLOPE, STRONG_SLOPE = 0.014, 0.022  # half the light, over a penumbra a quarter of the object wide
 STRETCH = 7  # pixels of an edge that are judged together, so that the texture under it cancels
 TRACE, TEXTURE = 0.15, 0.012  # a shot lacks an edge if it shows under this share of its slope, plus this
-NEAR, FAR = 2, 6  # pixels either side of an edge, between which its step is measured
+NEAR, FAR = 2, 5  # pixels either side of an edge, between which its step is measured
 MIN_DEPTH, PLAIN_DEPTH = 0.15, 0.35  # the faintest step that counts, and the one that counts in full
+MAX_WEIGHT = 3
+CHANCE_DEPTH = 2.0  # times the share of pixels on other edges: in a busy street, steps this deep mean nothing
 LASTING = 0.8  # share of the near step left further out; a highlight or a thin line is gone by then
-HARD = 0.65  # share of the far step that a hard edge makes within the near one; a ramp makes a third
-LIT_OUTSIDE, LIT_INSIDE = 1.0, 0.4  # how far the shots may differ on a shadow's lit side, in its steps
+HARD = 0.65  # share of the far step that a hard edge makes within the near one; a ramp makes 0.4
+LIT_OUTSIDE, LIT_INSIDE = 1.0, 0.35  # how far the shots may differ on a shadow's lit side, in its steps
 DARKEST, BRIGHTEST = np.log(np.array([12, 215]) + NOISE_FLOOR)  # a camera flattens contrast beyond these
+MID_GREY = np.log(100 + NOISE_FLOOR)  # no shadow is lighter than this and than most of its picture
+WHITE = np.log(250 + NOISE_FLOOR)
 GAMMA = 2.2
 ATTACHED = 0.3  # of the object's side: its own shadow comes at least this close
 GAP = np.ones((9, 9), np.uint8)  # edges this close together are one
@@ -45,15 +49,17 @@ class Edges:
 def stray_shadow(first: Closeup, second: Closeup, framing: Framing) -> float:
     """Return the length of the longest shadow edge that only one shot has, in sides of the object.
 
-    A faint edge counts for less than its length, and a deep one for up to twice as much.
+    A faint edge counts for less than its length, and a deep one for more.
     """
     edges = _trace(first, second, framing)
     if edges is None:
         return 0.0
     depths = np.repeat(_shadow_depths(edges, first, second, framing), edges.counts)
-    points, weights = edges.points[depths > 0], np.minimum(depths[depths > 0] / PLAIN_DEPTH, 2)
+    points, depths = edges.points[depths > 0], depths[depths > 0]
     if not len(points):
         return 0.0
+    clutter = (len(edges.points) - len(points)) / cv2.countNonZero(framing.searched)
+    weights = np.clip((depths - CHANCE_DEPTH * clutter) / PLAIN_DEPTH, 0, MAX_WEIGHT)
     drawn = np.zeros_like(framing.searched)
     drawn.put(points, 1)
     runs = cv2.connectedComponents(cv2.dilate(drawn, GAP))[1].take(points)
@@ -95,6 +101,8 @@ def _shadow_depths(edges: Edges, first: Closeup, second: Closeup, framing: Frami
     is_step = (far > MIN_DEPTH) & (far > LASTING * near)
     would_show = having[1:3] + np.where(first_has_it, second.typical, first.typical)
     not_clipped_away = (would_show[1] > DARKEST) & (would_show[0] < BRIGHTEST)
+    if (first.typical > WHITE) != (second.typical > WHITE):  # no telling how much brighter one of them is
+        not_clipped_away &= first_has_it == (first.typical > WHITE)
 
     # A shadow only takes light away, so the shots agree on its lit side; a face that turns to the lamp
     # gains light. On the object a soft edge is shading, and beside it a soft edge is still a cast shadow.
@@ -102,7 +110,9 @@ def _shadow_depths(edges: Edges, first: Closeup, second: Closeup, framing: Frami
     hard = linear[2] - linear[1] > HARD * (linear[3] - linear[0])
     distance, lit = edges.mean(framing.distance.take(edges.points)), np.abs(ratio[3])
     on_object = (distance < 1 - FAR) & hard & (lit < LIT_INSIDE * far)
-    beside_object = (distance > 0) & (lit < LIT_OUTSIDE * far)
+    level = having[0] + np.where(first_has_it, first.typical, second.typical)
+    is_cloud = (having[0] > 0) & (level > MID_GREY)
+    beside_object = (distance > 0) & (lit < LIT_OUTSIDE * far) & ~is_cloud
     return far * (one_sided & is_step & not_clipped_away & (on_object | beside_object))
 
 
@@ -114,7 +124,7 @@ def _slope_shown(edges: Edges, normals: np.ndarray, shot: Closeup) -> np.ndarray
 
 def _profile(edges: Edges, normals: np.ndarray, shot: Closeup) -> np.ndarray:
     """Return the (4, m) brightness far and near on either side, relative to the shot's typical one."""
-    rows, columns = np.float32(np.divmod(edges.points, shot.brightness.shape[1]))
+    rows, columns = np.array(np.divmod(edges.points, shot.brightness.shape[1]), np.float32)
     steps = np.array([[-FAR], [-NEAR], [NEAR], [FAR]], np.float32)
     x, y = columns + steps * normals[0], rows + steps * normals[1]
     samples = cv2.remap(shot.brightness, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

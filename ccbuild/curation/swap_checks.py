@@ -14,7 +14,7 @@ MAX_SHADOW = 0.35  # sides of the object
 UNLIKE = 0.17  # edges that agree less than this belong to different things
 UNRELATED, UNCHANGED = 0.1, 0.4  # the same figure for the surroundings
 TWINS = 0.92  # and for a whole close-up whose light changed in colour alone
-DISPLACED = 0.2  # by this much a step away fits better than no step when the object has moved
+DISPLACED = 0.15  # by this much a step away fits better than no step when the object has moved
 MAX_RECOLOURING = 0.8  # a vivid object under 2500 K and 6500 K reaches 0.7; red against blue is about 2
 
 
@@ -63,7 +63,7 @@ def change_between(real: Closeup, reference: Closeup) -> Change:
 
 
 def _unlike(name: str, alike: Likeness) -> Drop:
-    detail = f"The object's edges agree by {alike.in_place:.2f}; the least is {UNLIKE:g}."
+    detail = f"The object cannot be recognised: its edges agree by {alike.in_place:.2f}, under {UNLIKE:g}."
     return Drop(name, _blame(alike, UNRELATED), detail, round(alike.in_place, 3))
 
 

@@ -8,8 +8,15 @@ import cv2
 import numpy as np
 
 from ccbuild.curation.closeups import Closeup, close_up, frame
+from ccbuild.curation.perceptible import imperceptible
 from ccbuild.curation.registration import Offset, cut
-from ccbuild.curation.swap_checks import change_between, judge_exposure, judge_presence, judge_swap
+from ccbuild.curation.swap_checks import (
+    change_between,
+    has_same_shadows,
+    judge_exposure,
+    judge_presence,
+    judge_swap,
+)
 from ccbuild.curation.swap_choice import Swap
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.foreground import Foreground
@@ -31,6 +38,8 @@ class Swaps:
         self.passed: dict[Swap, Change] = {}
         self.drops: list[Drop] = []  # one for both orders of two shots, or for all the swaps of one shot
         self._framing = frame(foreground.whole_mask())
+        self._twin: dict[str, str] = {}  # the first shot with the same shadows, as under another temperature
+        self._shadowed: dict[frozenset[str], Drop] = {}
 
     def add(self, shot: str, pixels: np.ndarray, offset: Offset) -> None:
         """Judge a shot, uint8 RGB, against all that came before it."""
@@ -44,13 +53,12 @@ class Swaps:
         if drop:
             self.drops.append(drop)
             return
-        for other, earlier in self.closeups.items():
-            if drop := judge_swap(f"{name} and {other}", earlier, closeup, self._framing):
-                self.drops.append(drop)
-            else:
-                self.passed[other, shot] = change_between(earlier, closeup)
-                self.passed[shot, other] = change_between(closeup, earlier)
+        self._twin[shot] = self._find_twin(closeup) or shot
+        earlier = list(self.closeups)
         self.closeups[shot], self.offsets[shot] = closeup, offset
+        for other in earlier:
+            if drop := self._judge_pair(f"{name} and {other}", other, shot):
+                self.drops.append(drop)
 
     def foreground_in(self, shot: str) -> Foreground:
         """Return the foreground where it lies in a shot."""
@@ -64,6 +72,28 @@ class Swaps:
         real, reference = swap
         pasted = cut(shots[reference], foreground.box, between(self.offsets[real], self.offsets[reference]))
         return cv2.copyTo(pasted, foreground.mask, shots[real][foreground.box.slices].copy())
+
+    def _find_twin(self, closeup: Closeup) -> str | None:
+        leaders = (shot for shot, twin in self._twin.items() if shot == twin)
+        return next(
+            (shot for shot in leaders if has_same_shadows(self.closeups[shot], closeup, self._framing)), None
+        )
+
+    def _judge_pair(self, name: str, first: str, second: str) -> Drop | None:
+        # A shadow that sets two shots apart does the same for their twins. Nothing passes unexamined.
+        twins = frozenset((self._twin[first], self._twin[second]))
+        if twins in self._shadowed:
+            return replace(self._shadowed[twins], name=name)
+        a, b = self.closeups[first], self.closeups[second]
+        if drop := judge_swap(name, a, b, self._framing):
+            if drop.reason == Reason.SHADOW and len(twins) == 2:
+                self._shadowed[twins] = drop
+            return drop
+        change = change_between(a, b)
+        if drop := imperceptible(name, change):
+            return drop
+        self.passed |= {(first, second): change, (second, first): change_between(b, a)}
+        return None
 
     def _judge_shift(self, name: str, offset: Offset) -> Drop | None:
         shift, most = float(np.hypot(*offset)), MAX_SHIFT * max(self.foreground.size)

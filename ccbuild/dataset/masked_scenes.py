@@ -37,10 +37,10 @@ def find_masked_scenes(root: Path, masks: Path) -> tuple[list[MaskedScene], Drop
     scenes = find_scenes(root, masks)
     matched = match_masks(masks, mask_owners(scenes), root)
     kept = []
-    drops: Drops = {"scenes": [], "shots": [], "masks": matched.drops}
+    drops: Drops = {"scenes": [], "masks": matched.drops, "swaps": []}
     for scene in track(scenes, "Listing scenes", len(scenes)):
         own = tuple(matched.by_owner.get(scene.name, ()))
-        checked = _check(scene, own, drops["shots"])
+        checked = _check(scene, own, drops["swaps"])
         if isinstance(checked, Drop):
             drops["scenes"].append(checked)
             drops["masks"] += [scene_dropped(mask.name, scene.name) for mask in own]

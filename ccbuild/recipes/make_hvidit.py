@@ -14,6 +14,7 @@ from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
+from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.recipes.publishing import Provenance, publish
 from ccbuild.recipes.swapping import Settings, SwapTask
 
@@ -33,6 +34,7 @@ def make_hvidit(
     max_size: int | None = None,
     quality: int = defaults.QUALITY,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     """Write the subset `name` of a DATASET from scenes that were each shot under several lights.
 
@@ -44,10 +46,11 @@ def make_hvidit(
     limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
     settings = Settings(pairs_per_mask, limits, Encoding(quality, max_size), seed)
     splitter = Splitter(test_fraction, seed)
-    masked, drops = find_masked_scenes(Path(scenes), Path(masks))
+    scenes, masks, root = Path(scenes), Path(masks), Path(output)
+    masked, drops = find_masked_scenes(scenes, masks)
     names = [scene.name for scene in masked]
 
-    with open_subset(Path(output), name) as subset:
+    with open_subset(root, name) as subset, using_scheduler(scheduler, scenes, masks, root):
         fixed = {pair["scene"]: Split(pair["split"]) for pair in subset.pairs_elsewhere()}
         splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
         tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]
@@ -63,7 +66,7 @@ def make_hvidit(
             "max_size": max_size,
             "quality": quality,
         }
-        kept = {"scenes": "scene", "shots": "photo", "masks": "mask_source", "swaps": "composite"}
+        kept = {"scenes": "scene", "masks": "mask_source", "swaps": "composite"}
         notes = _notes(built, test_fraction)
         return publish(subset, built, Provenance("make-hvidit", options, kept, drops, notes))
 

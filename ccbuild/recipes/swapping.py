@@ -67,9 +67,7 @@ class SwapTask:
         self._write(judged, shots, batch)
         self._account(foregrounds, judged, batch)
         reasons = {drop.reason for dropped in batch.drops.values() for drop in dropped}
-        return batch.done(
-            lasting=reasons.isdisjoint({Reason.UNREADABLE, Reason.UNREADABLE_MASK}), shots=len(shots)
-        )
+        return batch.done(lasting=reasons.isdisjoint({Reason.UNREADABLE, Reason.UNREADABLE_MASK}))
 
     def _judge(
         self, foregrounds: list[Foreground], size: Size, batch: Batch
@@ -82,7 +80,7 @@ class SwapTask:
             key=lambda shot: (shot.name not in drawn_on, digest(self.settings.seed, shot.name)),
         )
         decoded = _decode(order[: max(MAX_SHOTS, wanted)], size, batch)
-        shots = dict(islice(decoded, MIN_SHOTS + len(foregrounds)))
+        shots = dict(islice(decoded, MIN_SHOTS))
         if len(shots) < 2:
             return shots, []
 
@@ -159,7 +157,7 @@ def _decode(shots: Sequence[Shot], size: Size, batch: Batch) -> Iterator[tuple[s
         try:
             yield shot.name, to_uint8(resize(read_photo(shot.path, max(size)), size))
         except (InputError, MissingExtraError) as error:
-            batch.drop("shots", shot.unreadable(error))
+            batch.drop("swaps", shot.unreadable(error))
 
 
 def _distinct(foregrounds: list[Foreground], batch: Batch) -> Iterator[Foreground]:

@@ -6,6 +6,8 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from ccbuild.curation.closeups import close_up, frame
+from ccbuild.curation.swap_checks import judge_swap
 from ccbuild.lights.spectral import Capture
 from ccbuild.samples.scenes import build_stage, shoot
 from ccbuild.samples.shading import photograph, shade
@@ -30,6 +32,17 @@ class Case:
             (a, b): np.count_nonzero(np.abs(self.shadows[a] - self.shadows[b]) > 0.5) > least
             for a, b in combinations(range(len(self.shots)), 2)
         }
+
+
+def count_verdicts(case):
+    """Return counts of the case's pairs, indexed by [truly wrong, dropped for any reason]."""
+    framing = frame(case.mask)
+    closeups = [close_up(shot, framing, (0, 0)) for shot in case.shots]
+    counts = np.zeros((2, 2), int)
+    for (a, b), wrong in case.truths().items():
+        drop = judge_swap("", closeups[a], closeups[b], framing)
+        counts[int(wrong), int(bool(drop))] += 1
+    return counts
 
 
 def room_case(seed, size=(400, 300), directions=4):
@@ -76,6 +89,7 @@ def table_case(seed, side=256, directions=4):
         shadow = cv2.GaussianBlur(np.float32(hidden & (kind != "shading only")), (0, 0), blur)
         shadow *= ~inside | ("shadow" in kind)
         lamp = (np.cos(angle) * np.cos(elevation), np.sin(angle) * np.cos(elevation), np.sin(elevation))
+        shadow *= normals @ lamp > 0.1  # nothing is lost where the lamp hardly reaches
         falloff = 1 + 0.25 * along * radius / side * 2
         direct = np.maximum(normals @ lamp, 0) * (1 - shadow) * falloff
         for tint in rng.choice(TINTS, 2, replace=False):
