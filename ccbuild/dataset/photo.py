@@ -6,7 +6,9 @@ from typing import Any
 
 from ccbuild.charts.chart import Chart
 from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.linear_frame import LinearFrame
 from ccbuild.images.boxes import Box
+from ccbuild.images.developing import Development
 from ccbuild.images.pixels import Size
 from ccbuild.lights.light import Light
 
@@ -28,13 +30,14 @@ class Photo:
     # Measured. A photo that cannot be read has no size.
     size: Size | None = None
     checksum: str | None = None
-    charts: tuple[Chart, ...] = ()
+    charts: tuple[Chart, ...] = ()  # as they appear in the real image
     chart_origin: ChartOrigin | None = None
     lighting: dict[str, float] = field(default_factory=dict)  # figures that tell a misleading chart
-    development: dict[str, Any] | None = None  # how a linear frame becomes a real image
+    frame: LinearFrame | None = None
     scene: str | None = None
 
     # Decided.
+    development: Development | None = None  # how a linear frame becomes a real image
     crop: Box | None = None
     drop: Drop | None = None
     duplicate_of: str | None = None  # the photo that is kept in its place
@@ -66,10 +69,11 @@ class Photo:
             "scene": self.scene,
             "duplicate_of": self.duplicate_of,
             "lighting": self.lighting,
-            "development": self.development,
+            "development": self.development and self.development._asdict(),
             "checksum": self.checksum,
             "chart_origin": self.chart_origin,
             "charts": [chart.to_json() for chart in self.charts],
+            "frame": self.frame and self.frame.to_json(),
         }
 
     @classmethod
@@ -82,7 +86,8 @@ class Photo:
             charts=tuple(map(Chart.from_json, row["charts"])),
             chart_origin=row["chart_origin"] and ChartOrigin(row["chart_origin"]),
             lighting=row["lighting"],
-            development=row["development"],
+            frame=LinearFrame.from_json(row["frame"]) if row.get("frame") else None,
+            development=row["development"] and Development.from_json(row["development"]),
             scene=row["scene"],
             duplicate_of=row["duplicate_of"],
             crop=row["crop"] and Box(*row["crop"]),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from ccbuild.dataset.layout import Split
-from ccbuild.dataset.names import NameIndex
+from ccbuild.dataset.names import NameIndex, assign_ids
 from ccbuild.dataset.tables import read_text
 from ccbuild.errors import InputError
 from ccbuild.images.folders import PICTURE_SUFFIXES
@@ -14,15 +14,20 @@ from ccbuild.images.folders import PICTURE_SUFFIXES
 def read_split_lists(paths: Iterable[Path], photos: Sequence[str]) -> tuple[dict[str, Split], list[str]]:
     """Return the split of each listed photo, and notes. A path is a list, or a folder of lists.
 
-    A list's name holds `train` or `test`. Its lines name photos, their masks or their composites.
+    A list's name holds `train` or `test`. Its lines name photos, their masks or their composites, by stem
+    or by the ID that a dataset built by ccbuild has for them.
     """
     index = NameIndex(photos)
+    by_id = {photo_id: [photo] for photo, photo_id in zip(photos, assign_ids(photos), strict=True)}
     splits: dict[str, Split] = {}
     notes = []
     lists = [found for path in paths for found in _lists(path)]
     for path, split in lists:
         entries = [entry for line in read_text(path).split("\n") if (entry := line.strip(' \t",;'))]
-        owners = [index.owners(_as_file(entry)) for entry in entries]
+        owners = [
+            index.owners(file) or by_id.get(file.stem.partition("_")[0], [])
+            for file in map(_as_file, entries)
+        ]
         if not any(owners):
             raise InputError(f"{path}: names none of the photos. Each line must start with a photo's stem.")
         if unknown := [entry for entry, found in zip(entries, owners, strict=True) if not found]:

@@ -2,29 +2,32 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path, PurePosixPath
-
-import numpy as np
+from pathlib import Path
 
 from ccbuild import defaults
 from ccbuild.charts.finding import DETECTORS
+from ccbuild.curation.developments import develop_photos
 from ccbuild.curation.likeness import Likeness
 from ccbuild.curation.selection import select_photos
 from ccbuild.dataset import work
 from ccbuild.dataset.decisions import empty_decisions, read_decisions
 from ccbuild.dataset.matching import match_masks
-from ccbuild.dataset.names import NameIndex, assign_ids
+from ccbuild.dataset.names import assign_ids
 from ccbuild.dataset.photo import Photo
-from ccbuild.dataset.references import read_references
 from ccbuild.dataset.summary import Summary, Tally
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures
+from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.journal import Journal
 from ccbuild.jobs.output import claim_output
+from ccbuild.recipes.previews import PreviewTask
 from ccbuild.recipes.real_images import crop_tasks
+from ccbuild.recipes.sources import look_up
 from ccbuild.recipes.survey import Survey
 from ccbuild.reports.work import work_report
+
+MAX_PHOTO_NOTES = 10
 
 
 def extract_checkers(
@@ -39,6 +42,7 @@ def extract_checkers(
     annotations: str | PathLike[str] | None = None,
     patch_colors: str | PathLike[str] | None = None,
     workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Summary:
     """Find and read the charts in a folder of photos, select photos, choose crops, and write a WORK folder.
 
@@ -51,19 +55,24 @@ def extract_checkers(
     names = _photo_names(photos, output, Path(masks) if masks else None)
     ids = dict(zip(names, assign_ids(names), strict=True))
     masked = match_masks(Path(masks), {name: name for name in names}, photos).by_owner if masks else {}
-    published, notes = _published_colours(Path(patch_colors), names) if patch_colors else ({}, [])
+    known, notes = look_up(photos, names, *(Path(p) if p else None for p in (annotations, patch_colors)))
 
-    with claim_output(output, "WORK", tolerated=[work.DECISIONS]) as claimed:
+    with (
+        claim_output(output, "WORK", tolerated=[work.DECISIONS]) as claimed,
+        using_scheduler(scheduler, photos, output),
+    ):
         work.refuse_later_format(output)
         decisions = read_decisions(output / work.DECISIONS, ids)
         surveys = [
-            Survey(
-                photos / name, name, ids[name], detector, decisions.get(name).centres(), published.get(name)
-            )
+            Survey(photos / name, name, ids[name], detector, decisions.get(name).centres(), known[name])
             for name in names
         ]
         surveying = Journal(claimed, "surveys", surveys)
-        measured = [Photo.from_json(row) for row in surveying.finish("Reading photos", workers)]
+        surveyed = surveying.finish("Reading photos", workers)
+        notes += _first_few([each["note"] for each in surveyed if each["note"]])
+        measured = develop_photos([Photo.from_json(each["record"]) for each in surveyed])
+        previewing = Journal(claimed, "previews", [PreviewTask(photo) for photo in measured if photo.frame])
+        previewing.finish("Developing previews", workers)
         likeness = Likeness.measure(claimed, measured, workers)
         selected = select_photos(likeness.with_scenes(measured), likeness, criteria, decisions, masked)
 
@@ -73,7 +82,9 @@ def extract_checkers(
         summary = _summarise(result, len(crops), notes + decisions.notes)
         records = work.write_work(claimed, result)
         claimed.write(work.REPORT, work_report(result, likeness, summary))
-        claimed.keep_only([*surveying.files, *cropping.files, *records, work.MATCHES, work.REPORT])
+        claimed.keep_only(
+            [*surveying.files, *previewing.files, *cropping.files, *records, work.MATCHES, work.REPORT]
+        )
         if not (output / work.DECISIONS).exists():  # the user's file, so not written through `claimed`
             write_atomically(output / work.DECISIONS, empty_decisions())
     return summary
@@ -93,20 +104,20 @@ def _photo_names(photos: Path, output: Path, masks: Path | None) -> list[str]:
     return [path.relative_to(photos).as_posix() for path in paths]
 
 
-def _published_colours(folder: Path, names: Sequence[str]) -> tuple[dict[str, np.ndarray], list[str]]:
-    references, drops = read_references(folder)
-    index = NameIndex(names)
-    colours = {}
-    notes = [drop.detail for drop in drops]
-    for reference in references:
-        owners = index.owners(PurePosixPath(reference.name), exact=True)
-        if len(owners) == 1:
-            colours[owners[0]] = reference.light.patches
-        elif owners:
-            notes.append(f"{reference.name} fits both {owners[0]} and {owners[1]}, and is used for neither.")
-    if not colours:
-        raise InputError(f"{folder}: no CSV file has the stem of a photo, such as {names[0]}.")
-    return colours, notes
+def _first_few(notes: list[str]) -> list[str]:
+    rest = len(notes) - MAX_PHOTO_NOTES
+    return notes if rest <= 1 else [*notes[:MAX_PHOTO_NOTES], f"The like holds for {rest} more photos."]
+
+
+def _developed_notes(photos: Sequence[Photo]) -> list[str]:
+    developed = [photo for photo in photos if photo.development]
+    cameras = {photo.frame.camera for photo in developed if photo.frame}
+    notes = [f"Linear frames developed: {len(developed)}. Cameras: {len(cameras)}."] if developed else []
+    if guessed := [photo.name for photo in developed if photo.kept and not photo.charts]:
+        notes.append(
+            f"Linear frames balanced on the scene, for want of a chart: {len(guessed)}, such as {guessed[0]}."
+        )
+    return notes
 
 
 def _summarise(result: work.Work, crops: int, notes: list[str]) -> Summary:
@@ -114,5 +125,6 @@ def _summarise(result: work.Work, crops: int, notes: list[str]) -> Summary:
     tally = Tally(len(kept), [photo.drop for photo in result.photos if photo.drop])
     if not kept and not any(photo.charts for photo in result.photos) and not result.criteria.assume_neutral:
         notes = [*notes, "No photo has a chart. For ordinary photos, add --assume-neutral."]
+    notes = [*notes, *_developed_notes(result.photos)]
     written = {"records": len(result.photos)} | ({"crops": crops} if crops else {})
     return Summary({"photos": tally}, written, notes, result.folder / work.REPORT)

@@ -1,4 +1,4 @@
-"""Turn a kept photo into its real image: decode it, crop it, and reduce it if asked."""
+"""Turn a kept photo into its real image: decode, crop, develop if it is linear, and reduce if asked."""
 
 import math
 from collections import Counter
@@ -12,6 +12,7 @@ from ccbuild.curation.foregrounds import Frame
 from ccbuild.dataset.names import fold, without_suffix
 from ccbuild.dataset.photo import Photo
 from ccbuild.images.boxes import Box
+from ccbuild.images.developing import develop
 from ccbuild.images.pixels import fit_within, resize, size_of
 from ccbuild.images.reading import read_photo
 from ccbuild.images.writing import encode_jpeg
@@ -36,7 +37,8 @@ def read_real(path: Path, photo: Photo, max_size: int | None = None) -> np.ndarr
     )
     scale = np.tile(np.divide(size_of(picture), frame.photo_size), 2)
     x, y, width, height = np.rint(np.multiply(frame.crop, scale)).astype(int).tolist()
-    return resize(picture[Box(x, y, max(width, 1), max(height, 1)).slices], frame.size)
+    crop = picture[Box(x, y, max(width, 1), max(height, 1)).slices]
+    return resize(develop(crop, photo.development) if photo.development else crop, frame.size)
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,13 @@ def revise(work: Work, masked: Collection[str] = ()) -> tuple[Work, list[str]]:
         return work, decisions.notes
 
     # The chart finder and the matcher load only when they are needed.
+    from ccbuild.curation.developments import develop_photos
     from ccbuild.curation.likeness import Likeness
     from ccbuild.curation.selection import select_photos
 
-    photos = [_with_placed_chart(work, photo, decisions) if changed else photo for photo in work.photos]
+    photos = work.photos
+    if changed:  # a moved chart also changes the matrix of its camera's other frames
+        photos = develop_photos([with_placed_chart(work, photo, decisions) for photo in photos])
     selected = select_photos(photos, Likeness.read(work.folder, photos), work.criteria, decisions, masked)
     kept = {photo.name for photo in selected if photo.kept}
     notes = [
@@ -33,16 +36,24 @@ def revise(work: Work, masked: Collection[str] = ()) -> tuple[Work, list[str]]:
     return replace(work, photos=selected, decisions_digest=decisions.digest), decisions.notes + notes
 
 
-def _with_placed_chart(work: Work, photo: Photo, decisions: Decisions) -> Photo:
+def with_placed_chart(work: Work, photo: Photo, decisions: Decisions) -> Photo:
     """Read the chart again where its corners are given, or have been taken back."""
+    from ccbuild.curation.developments import develop_photos
+    from ccbuild.dataset.sensors import named_sensor
+    from ccbuild.recipes.sources import Known
     from ccbuild.recipes.survey import Survey
 
     centres = decisions.get(photo.name).centres()
     if not photo.size or (centres is None and photo.chart_origin != ChartOrigin.PLACED):
         return photo
     published = photo.charts[0].colours if photo.chart_origin == ChartOrigin.PUBLISHED else None
+    known = Known(sensor=photo.frame.sensor if photo.frame else named_sensor(photo.name), colours=published)
     survey = Survey(
-        work.photos_folder / photo.name, photo.name, photo.id, work.criteria.detector, centres, published
+        work.photos_folder / photo.name, photo.name, photo.id, work.criteria.detector, centres, known
     )
-    measured, _ = survey.examine()
-    return replace(measured, scene=photo.scene) if measured.checksum == photo.checksum else photo
+    measured = Photo.from_json(survey.examine().photo.to_json())  # rounded as extract-checkers stores it
+    if measured.checksum != photo.checksum:
+        return photo
+    camera = measured.frame and measured.frame.camera
+    others = [p for p in work.photos if (not p.frame or p.frame.camera == camera) and p.name != photo.name]
+    return develop_photos([replace(measured, scene=photo.scene), *others])[0]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ccbuild.charts.chart import Chart
 from ccbuild.charts.finding import rescaled
 from ccbuild.curation.developments import develop_photos
 from ccbuild.curation.fingerprints import fingerprint
@@ -12,6 +13,7 @@ from ccbuild.curation.linear_frames import measure_frame
 from ccbuild.curation.misleading import measure_chart
 from ccbuild.dataset import work
 from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.linear_frame import Evidence
 from ccbuild.dataset.photo import ChartOrigin, Photo
 from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.images.decoding import UnreadableError
@@ -22,7 +24,7 @@ from ccbuild.images.reading import photo_size
 from ccbuild.jobs.files import checksum, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
-from ccbuild.recipes.placing import place_charts, with_colours
+from ccbuild.recipes.placing import Placed, place_charts
 from ccbuild.recipes.previews import preview_or_negative
 from ccbuild.recipes.sources import Known
 
@@ -66,29 +68,50 @@ class Survey:
         return Done(result, list(files))
 
     def examine(self) -> Examined:
-        photo, is_raw = Photo(self.name, self.id), self.path.suffix.lower() in RAW_SUFFIXES
         try:
             placed = place_charts(self.path, self.detector, self.centres, self.known.annotation)
-            size = size_of(placed.picture) if is_raw else photo_size(self.path)
+            photo = self._record(placed)
         except (InputError, MissingExtraError) as error:
             cause = error.cause if isinstance(error, UnreadableError) else str(error)
-            return Examined(replace(photo, drop=Drop(self.name, Reason.UNREADABLE, cause)))
-        photo = replace(photo, size=size, checksum=checksum(self.path), charts=tuple(placed.charts))
-        frame = None if is_raw else measure_frame(placed.picture, photo, self.known.sensor)
-        if self.known.colours is not None and frame and frame.certain:
-            note = f"{self.name} is a linear frame, so its own chart is used, not the published colours."
-            placed = replace(placed, note=note)
-        elif self.known.colours is not None:
-            placed, frame = with_colours(placed, self.known.colours), None
-        origin = placed.origin if placed.charts else None
-        photo = replace(photo, charts=tuple(placed.charts), chart_origin=origin, frame=frame)
-
+            return Examined(Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause)))
         picture = draft = placed.picture
-        (developed,) = develop_photos([photo])
-        if developed.development:
+        note = placed.note
+        if self.known.colours is not None:
+            if not photo.frame or photo.frame.evidence != Evidence.CERTAIN:
+                return Examined(_published(photo, self.known.colours), picture, draft, note)
+            note = f"{self.name} is a linear frame, so its own chart is used, not the published colours."
+        (alone,) = develop_photos([photo])
+        if alone.development:
             picture = shrink(picture, DRAFT_SIDE)
-            draft = develop(picture, developed.development)
-        if origin not in (None, ChartOrigin.PUBLISHED) and photo.charts[0].usable.any():
-            (chart,) = rescaled([developed.charts[0]], size, size_of(draft))
-            photo = replace(photo, lighting=measure_chart(draft, chart))
-        return Examined(photo, picture, draft, placed.note)
+            draft = develop(picture, alone.development)
+        return Examined(replace(photo, lighting=_lighting(alone, draft)), picture, draft, note)
+
+    def _record(self, placed: Placed) -> Photo:
+        is_raw = self.path.suffix.lower() in RAW_SUFFIXES  # decoded at full size, and developed already
+        photo = Photo(
+            self.name,
+            self.id,
+            size=size_of(placed.picture) if is_raw else photo_size(self.path),
+            checksum=checksum(self.path),
+            charts=tuple(placed.charts),
+            chart_origin=placed.origin if placed.charts else None,
+        )
+        return (
+            photo if is_raw else replace(photo, frame=measure_frame(placed.picture, photo, self.known.sensor))
+        )
+
+
+def _published(photo: Photo, colours: np.ndarray) -> Photo:
+    """Give the first chart its published colours. It is usually cropped away, and then has no position."""
+    charts = photo.charts
+    centres, outline = (charts[0].centres, charts[0].outline) if charts else np.empty((2, 0, 2))
+    chart = Chart(centres, colours, np.ones(len(colours), bool), outline, quality=1.0)
+    return replace(photo, charts=(chart, *charts[1:]), chart_origin=ChartOrigin.PUBLISHED, frame=None)
+
+
+def _lighting(photo: Photo, picture: np.ndarray) -> dict[str, float]:
+    if not photo.charts or not photo.charts[0].usable.any():
+        return {}
+    assert photo.size
+    (chart,) = rescaled([photo.charts[0]], photo.size, size_of(picture))
+    return measure_chart(picture, chart)
