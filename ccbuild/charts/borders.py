@@ -27,6 +27,7 @@ class Cells:
     inside: np.ndarray  # (N,) bool: the centre lies in the picture
     shifts: np.ndarray  # (N, 2) from the cell to the middle of its patch
     widths: np.ndarray  # (N, 2) of the patch, across and down
+    blurs: np.ndarray  # (N,) over which its borders rise from a quarter to three quarters
     heights: np.ndarray  # (N,) the step at its faintest border, in levels
     bordered: np.ndarray  # (N,) bool: it is even, and ends on all four sides
 
@@ -42,13 +43,15 @@ def inspect_cells(picture: np.ndarray, homography: np.ndarray, cells: np.ndarray
 
     # Opposite borders are both taken at half the lower step, so that a bright neighbour moves neither.
     heights = change.max(axis=2).reshape(-1, 2, 2).min(axis=2)
-    reaches = _first_crossing(change, heights.repeat(2, axis=1) / 2).reshape(-1, 2, 2) * STEP
+    levels = np.multiply.outer([0.25, 0.5, 0.75], heights.repeat(2, axis=1))
+    early, reaches, late = _first_crossing(change[None], levels).reshape(3, -1, 2, 2) * STEP
     widths = reaches.sum(axis=2)
     inside = in_picture(points[1, :, 0, 0], picture)
     faintest = heights.min(axis=1)
     sized = ((widths > WIDTH_RANGE[0]) & (widths < WIDTH_RANGE[1])).all(axis=1)
     bordered = inside & sized & (faintest > MIN_CONTRAST * variation)
-    return Cells(colours, inside, (reaches[..., 0] - reaches[..., 1]) / 2, widths, faintest, bordered)
+    shifts = (reaches[..., 0] - reaches[..., 1]) / 2
+    return Cells(colours, inside, shifts, widths, (late - early).mean(axis=(1, 2)), faintest, bordered)
 
 
 def _first_crossing(profiles: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ OPEN_PASSPORT = (-2.1, -7.3, 7.1, 4.4)  # with room for the other half to lean
 OTHER_HALF = (-1.4, -6.2, 6.4, -2.2)
 
 # Patch widths in pitches: 0.78 on a Passport or Mini, 0.87 on a Classic, 0.95 on a CameraTrax card.
-NARROW, WIDE = 0.82, 0.925
+NARROW, WIDE = 0.835, 0.94
+NARROWING = 0.4  # of the blur, by which patches look narrower than they are
 DARKEST_PATCHES = 0.15  # a board is darker than all but this share of its patches
 MIN_CASE = 0.2  # share of the other half that is dark case; its rim alone makes more
 MIN_OTHER_PATCHES = 12  # of the 26 on a Passport's other half
@@ -37,7 +38,7 @@ def find_outline(photo: np.ndarray, homography: np.ndarray, cells: Cells, bend: 
     box: Box = LARGEST_CLASSIC
     if cells.bordered.any():
         dark = np.sort(brightness(cells.colours[cells.inside]))[int(DARKEST_PATCHES * cells.inside.sum())]
-        width = np.median(cells.widths[cells.bordered])
+        width = np.median((cells.widths + NARROWING * cells.blurs[:, None])[cells.bordered])
         if _is_open_passport(photo, homography, dark, narrow=bool(width < NARROW)):
             box = OPEN_PASSPORT
         elif width < NARROW:
@@ -62,7 +63,7 @@ def _view(photo: np.ndarray, homography: np.ndarray, box: Box) -> tuple[np.ndarr
 
 
 def _is_open_passport(photo: np.ndarray, homography: np.ndarray, dark: float, narrow: bool) -> bool:
-    """Say whether a second half lies beyond the hinge. Blur can widen patches, so its own are sought too."""
+    """Say whether a second half lies beyond the hinge. Widths can mislead, so its own are sought too."""
     view, seen = _view(photo, homography, OTHER_HALF)
     if (brightness(view)[seen] <= dark).sum() <= MIN_CASE * seen.sum():
         return False
