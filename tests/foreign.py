@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from tests import files
+
 WIDTH, HEIGHT = 250, 180
 FOREGROUND = np.s_[61:123, 90:155]
 PHOTOS = {"a": "train", "b": "train", "c": "test"}
@@ -68,5 +70,4 @@ def write_dataset(root):
 
 def contents(folder):
     """Return the bytes of every file but ccbuild's own notes."""
-    paths = (path for path in folder.rglob("*") if path.is_file() and ".ccbuild" not in path.parts)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    return {name: data for name, data in files.contents(folder).items() if ".ccbuild" not in name}

@@ -56,7 +56,7 @@ class Background:
         """`real` is (height, width, 3) uint8 RGB, and `mask` (height, width) of 0 and 255."""
         self._real, self._header = real, header
         self._outside = cv2.bitwise_not(cv2.dilate(mask, np.ones((2 * EDGE + 1,) * 2, np.uint8)))
-        self._judged = _per_cell(self._outside >> 7, np.add, np.uint16) >= FEWEST_PIXELS
+        self._judged = _per_cell(self._outside, np.add, np.uint16) >= 255 * FEWEST_PIXELS
         # The foreground bleeds into its own cells and the next, and further in a picture that was enlarged.
         reach = 1 if max(mask.shape) < ENLARGED_SIDE else 2
         self._loose = cv2.dilate(_per_cell(mask, np.maximum), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0

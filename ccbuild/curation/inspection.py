@@ -1,5 +1,6 @@
 """Look at one real image with its masks and composites, decoding each file once."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -72,7 +73,7 @@ def _usable_mask(found: Inspection, path: Path, real: Header | None) -> np.ndarr
     if mask is None:
         found.blame(path, Rule.MASK_NOT_BINARY, "It holds values other than 0 and 255.")
         # A soft edge blends the composite wherever the mask is not black.
-        mask = to_mask(read_stored_rgb(path)[0].any(axis=2))
+        mask = to_mask(read_stored_rgb(path)[0].max(axis=2) > 0)
     elif not cv2.hasNonZero(mask):
         found.blame(path, Rule.EMPTY_MASK, "It marks no foreground.")
     elif mask.min():
@@ -86,7 +87,7 @@ def _read(
     try:
         pixels, header = read(path)
     except UnreadableError as error:
-        found.blame(path, Rule.UNREADABLE if path.exists() else Rule.MISSING, error.cause)
+        found.blame(path, Rule.UNREADABLE if os.path.lexists(path) else Rule.MISSING, error.cause)
         return None
     if header.is_turned:
         found.blame(path, Rule.TURNED, "An EXIF tag turns it, which some trainers obey and others ignore.")

@@ -24,8 +24,9 @@ from ccbuild.images.writing import encode_jpeg, encode_png
 from ccbuild.jobs.files import stamp
 
 MAX_SIDE = math.isqrt(MAX_PIXELS)
-# A JPEG decodes quicker reduced. At twice the size needed, it is within half a pixel of its mask.
-OVERSAMPLING = 2
+# A JPEG decodes quicker reduced, by up to 8. A side that this does not divide comes out a little long;
+# at twice the size needed, it is still within half a pixel of its mask.
+MOST_REDUCTION, OVERSAMPLING = 8, 2
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ class _Photo:
                 self._headers[pair.source.composite] = read_header(pair.source.composite)
         plain = all(_is_plain(header, "JPEG") for header in self._headers.values())
         self._is_copied = plain and self._target == self._size
-        scale = OVERSAMPLING * max(np.divide(self._target, self._size))
+        is_exact = not any(side % MOST_REDUCTION for side in self._size)
+        scale = (1 if is_exact else OVERSAMPLING) * max(np.divide(self._target, self._size))
         self._at_least = math.ceil(scale * max(self._size)) if plain else None
         self._real = self._picture(real)
         self._masks: dict[Path, bytes] = {}

@@ -14,6 +14,7 @@ from ccbuild.dataset.tables import MAX_TEXT_BYTES
 from ccbuild.errors import InputError
 
 BYTE_ORDER_MARK = "\ufeff"
+MAX_NAME_BYTES = 255  # what file systems allow
 
 Entry = tuple[str, str]  # a subset's path from the root (empty if it is the root), and a composite's name
 
@@ -101,13 +102,14 @@ def _read(lists: Lists, path: Path, subset: str | None) -> set[Entry] | None:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             lists.blame(path, Rule.BLANK_LINE, f"Line {number} is blank, and would be loaded as a pair.")
-        elif not (parsed := parse_entry(line)) or ".." in parsed[0].split("/"):
-            lists.blame(path, Rule.BAD_LINE, f"Line {number}, '{line}', is no composite such as ID_1_1.jpg.")
+        elif not (parsed := parse_entry(line.removeprefix("./"))) or not _can_be_in_root(*parsed):
+            lists.blame(path, Rule.BAD_LINE, f"Line {number}, '{line}', names no composite of this root.")
         else:
             folder, file = parsed
             entry = (folder if subset is None else subset, file)
             proper = f"{folder}/{COMPOSITES}/{file}".lstrip("/") if subset is None else file
-            if line.rstrip() != proper:
+            # IIH reads bare names from a root that is its own subset.
+            if line.rstrip().removeprefix("./") not in (proper, proper if entry[0] else file):
                 lists.blame(path, Rule.BAD_LINE, f"Line {number}, '{line}', should read '{proper}'.")
             if entry in entries:
                 lists.blame(path, Rule.LISTED_TWICE, f"Line {number} repeats {file}.")
@@ -131,6 +133,12 @@ def _lines(lists: Lists, path: Path) -> list[str] | None:
     if last:
         lists.notes.append(f"{path.name} does not end with a newline, so joining lists would garble it.")
     return [*lines, last] if last else lines
+
+
+def _can_be_in_root(subset: str, file: str) -> bool:
+    names = [*subset.split("/"), file]
+    is_path = all(len(name.encode()) <= MAX_NAME_BYTES and "\0" not in name for name in names)
+    return is_path and not subset.startswith("/") and ".." not in names
 
 
 def _root_list(root: Path, split: Split) -> Path:

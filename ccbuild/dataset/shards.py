@@ -30,14 +30,14 @@ Sample = tuple[Triple, dict[str, str]]
 
 def pack_tar(samples: Sequence[Sample]) -> bytes:
     """A sample is the run of members that share a name up to the first dot."""
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w", format=tarfile.PAX_FORMAT) as archive:
-        for triple, facts in samples:
-            for ending, content in (_pictures(triple) | {"json": json.dumps(facts).encode()}).items():
-                member = tarfile.TarInfo(f"{triple.pair.key}.{ending}")  # with no time or owner
-                member.size = len(content)
-                archive.addfile(member, io.BytesIO(content))
-    return packed.getvalue()
+    # Joined at once, since TarFile copies in small blocks into a growing buffer.
+    pieces = []
+    for triple, facts in samples:
+        for ending, content in (_pictures(triple) | {"json": json.dumps(facts).encode()}).items():
+            member = tarfile.TarInfo(f"{triple.pair.key}.{ending}")  # with no time or owner
+            member.size = len(content)
+            pieces += [member.tobuf(encoding="utf-8"), content, bytes(-len(content) % tarfile.BLOCKSIZE)]
+    return b"".join([*pieces, bytes(2 * tarfile.BLOCKSIZE)])
 
 
 def pack_parquet(samples: Sequence[Sample]) -> bytes:
@@ -53,7 +53,7 @@ def pack_parquet(samples: Sequence[Sample]) -> bytes:
         dict.fromkeys(PICTURES, picture) | dict.fromkeys(FACTS, pa.string()),
         metadata={"huggingface": json.dumps({"info": {"features": features}})},
     )
-    rows = [_row(triple) | facts for triple, facts in samples]
+    rows: list[dict[str, Any]] = [_row(triple) | facts for triple, facts in samples]
     total = sum(len(row[name]["bytes"]) for row in rows for name in PICTURES)
     per_group = max(len(rows) * ROW_GROUP_BYTES // total, 1)
     packed = io.BytesIO()

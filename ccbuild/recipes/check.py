@@ -72,7 +72,8 @@ def _picture_faults(
     root: Path, photos: Sequence[Sequence[Pair]], leaks: Leaks, workers: int
 ) -> Iterator[DatasetFault]:
     inspect = partial(inspect_photo, root, with_fingerprint=set(leaks.splits.values()) == set(Split))
-    compared, files = [], []
+    compared = []
+    files: list[Path] = []
     # Fingerprints wait on disk, so that memory does not grow with the dataset.
     with TemporaryDirectory(prefix="ccbuild-") as scratch:
         inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)

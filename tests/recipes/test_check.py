@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import ccbuild
@@ -78,6 +80,7 @@ PLANTED = [
     (lambda r: replace(r / ROOT_LIST, "\n", "\n \n"), ROOT_LIST, "blank-line"),
     (lambda r: append(r / OWN_LIST, "my notes\n"), OWN_LIST, "bad-line"),
     (lambda r: append(r / ROOT_LIST, "../Set/composite_images/a_1_1.jpg\n"), ROOT_LIST, "bad-line"),
+    (lambda r: append(r / ROOT_LIST, f"{r / COMPOSITE}\n"), ROOT_LIST, "bad-line"),
     (lambda r: replace(r / OWN_LIST, "a_1_1", "\ufeffa_1_1"), OWN_LIST, "bad-line"),
     (lambda r: replace(r / OWN_LIST, "a_1_1", "composite_images/a_1_1"), OWN_LIST, "bad-line"),
     (lambda r: replace(r / ROOT_LIST, "/", "\\"), ROOT_LIST, "bad-line"),
@@ -159,6 +162,7 @@ def test_every_fault_is_named_in_one_run(root):
 HARMLESS = {
     "as written": lambda r: None,
     "windows line ends": lambda r: (r / OWN_LIST).write_text((r / OWN_LIST).read_text(), newline="\r\n"),
+    "leading dot": lambda r: replace(r / ROOT_LIST, "Set/", "./Set/"),
     "one-bit mask": lambda r: save(r / MASK, mask() > 0),
     "rgb mask": lambda r: save(r / MASK, np.dstack([mask()] * 3)),
     "sixteen-bit mask": lambda r: save(r / MASK, mask() * np.uint16(257)),
@@ -200,6 +204,24 @@ def test_each_file_is_decoded_once(root, monkeypatch):
         monkeypatch.setattr(inspection, name, lambda path, read=read: reads.update([path]) or read(path))
     assert faults(root) == []
     assert list(reads.values()) == [1] * 12
+
+
+@pytest.mark.parametrize("shape", [(1, 2), (4, 1), (9, 700), (17, 15)])
+def test_tiny_pictures_are_checked_like_any_other(root, shape):
+    foreground = np.zeros(shape, np.uint8)
+    foreground[0, 0] = 255
+    save(root / "Set/masks/c_1.png", foreground)
+    for name in ("real_images/c", "composite_images/c_1_1", "composite_images/c_1_2"):
+        save(root / f"Set/{name}.jpg", np.full((*shape, 3), 90, np.uint8))
+    assert faults(root) == []
+
+
+@given(st.lists(st.sampled_from(["Set", "composite_images", "a_1_1", ".jpg", "x" * 300, *"/\\._ \n\0"])))
+def test_no_line_of_a_list_stops_the_check(tmp_path_factory, pieces):
+    folder = tmp_path_factory.mktemp("data")
+    line = "".join(pieces)
+    (folder / ROOT_LIST).write_text(f"{line}\n{line}_1_1.jpg\n{line}/composite_images/a_1_1.png\n")
+    assert faults(folder)
 
 
 def test_a_folder_without_lists_is_refused(tmp_path):
