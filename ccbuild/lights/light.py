@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress, filterfalse
+from math import isnan
+from statistics import median
 from typing import Self
 
 import numpy as np
@@ -13,6 +16,8 @@ from ccbuild.lights.standard import GREYS, STANDARD_PATCHES
 
 # A channel this near either end of the range may have been cut off by the camera.
 FLOOR, CEILING = 2.5 / 255, 249.5 / 255
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
+_STANDARD_LINEAR = srgb_to_linear(np.maximum(STANDARD_PATCHES, FLOOR))
 _ROUNDING = 1e-3  # resampling and float32 arithmetic leave values a hair outside 0-1
 
 
@@ -39,7 +44,7 @@ class Light:
         if unusable.all():
             raise InputError("All 24 patches are NaN. A light needs usable patches.")
         patches[unusable] = np.nan
-        low, high = np.nanmin(patches), np.nanmax(patches)
+        low, high = patches[~unusable].min(), patches[~unusable].max()
         if low < -_ROUNDING or high > 1 + _ROUNDING:
             raise InputError(
                 f"Patch colours must be sRGB on 0-1, but run from {low:g} to {high:g}. "
@@ -74,7 +79,7 @@ class Light:
     @property
     def exposure(self) -> float:
         """Stops brighter than standard light; negative is darker."""
-        return float(self._channel_stops @ (0.2126, 0.7152, 0.0722)) + self.stops
+        return float(self._channel_stops @ LUMINANCE) + self.stops
 
     @property
     def warmth(self) -> float:
@@ -84,11 +89,15 @@ class Light:
     @cached_property
     def _channel_stops(self) -> np.ndarray:
         """(3,) how many stops each channel lies above standard, read off the greys where they serve."""
-        measured, standard = (srgb_to_linear(np.maximum(p, FLOOR)) for p in (self.measured, STANDARD_PATCHES))
-        usable = ~np.isnan(measured)
-        grey = np.zeros((24, 1), bool)
-        grey[GREYS] = True
-        chosen = usable
-        for better in (usable & ~self.clipped, usable & ~self.clipped & grey):
-            chosen = np.where(better.any(axis=0), better, chosen)
-        return np.nanmedian(np.where(chosen, np.log2(measured / standard), np.nan), axis=0)
+        stops = np.log2(srgb_to_linear(np.maximum(self.measured, FLOOR)) / _STANDARD_LINEAR).T.tolist()
+        whole = ((self.measured >= FLOOR) & (self.measured <= CEILING)).T.tolist()
+        return np.array([_typical(*channel) for channel in zip(stops, whole, strict=True)])
+
+
+def _typical(stops: list[float], whole: list[bool]) -> float:
+    """Return the median over the unclipped greys, or else the unclipped patches, or else the usable ones."""
+    return median(
+        list(compress(stops[GREYS], whole[GREYS]))
+        or list(compress(stops, whole))
+        or list(filterfalse(isnan, stops))
+    )
