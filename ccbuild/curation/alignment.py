@@ -14,6 +14,8 @@ MOST_PAIRINGS = 150
 AMBIGUITY = 0.95  # Lowe's ratio, left loose because geometry does the sorting out
 TOLERANCE = 6  # pixels of the reduced picture; leaves room for parallax
 SMALLEST_FIT = 5  # places; any three fit an affine map
+TILES = 8
+SOME_EDGES = 0.03  # mean square of a tile's edges; about 0.3 for foliage
 BEYOND_A_MOUNT = 0.6  # edges agree this well only if the background matches too
 
 
@@ -184,9 +186,15 @@ def _edge_agreement(affine: np.ndarray, first: np.ndarray, second: np.ndarray) -
     size = second.shape[::-1]
     shown = cv2.warpAffine(first, reduced, size, flags=cv2.INTER_NEAREST) > 0
     shared = cv2.erode((shown & (second > 0)).astype(np.uint8), np.ones((5, 5))) > 0
-    ours = _edges(cv2.warpAffine(first, reduced, size))[:, shared]
-    theirs = _edges(second)[:, shared]
-    return float((ours * theirs).sum() / (np.sqrt((ours**2).sum() * (theirs**2).sum()) + 1))
+    ours, theirs = _edges(cv2.warpAffine(first, reduced, size)) * shared, _edges(second) * shared
+    both, one, other = (
+        cv2.resize((a * b).sum(axis=0), (TILES, TILES), interpolation=cv2.INTER_AREA).ravel()
+        for a, b in ((ours, theirs), (ours, ours), (theirs, theirs))
+    )
+    # The median over the tiles that show anything is not swayed by a caption or a border.
+    energy = np.sqrt(one * other) + 1e-6
+    weights = np.minimum(energy, SOME_EDGES)
+    return float(np.quantile(both / energy, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _edges(sketch: np.ndarray) -> np.ndarray:

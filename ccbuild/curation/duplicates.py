@@ -10,11 +10,13 @@ import numpy as np
 from ccbuild.curation.alignment import Alignment
 from ccbuild.curation.fingerprints import Fingerprint
 from ccbuild.curation.matches import COPY, COPY_HASH_BITS, FEWEST_INLIERS, Match, compare, judge, sure_match
-from ccbuild.curation.shortlist import Coder, Pair, shortlist
+from ccbuild.curation.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Pair, shortlist, tag
+from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import run_tasks
 
 SHORTLIST_LENGTH = 8
 SECOND_SHORTLIST_LENGTH = 2
+FEWEST_VOTES = 2
 CODER_PHOTOS = 64
 PAIRS_PER_TASK = 16
 KEPT_TO_ASK = 8
@@ -28,18 +30,20 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
     count = len(fingerprints)
     if count < 2:
         return []
-    alignments, hashes, codes, owners = _index(fingerprints)
-    everyone = np.arange(count)
+    if count > MOST_PHOTOS:
+        raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
+    alignments, hashes, codes, tags = _index(fingerprints)
+    everyone = np.arange(count, dtype=np.uint32)
     hashed_alike = {
         (first, second)
-        for first, second in shortlist(hashes, everyone, _labels(judge(alignments), count), 1)
+        for first, second in shortlist(hashes, everyone * DIRECTIONS, _labels(judge(alignments), count), 1, 1)
         if np.bitwise_count(hashes[first] ^ hashes[second]) <= COPY_HASH_BITS
     }
-    likely = hashed_alike | shortlist(codes, owners, everyone, SHORTLIST_LENGTH)
+    likely = hashed_alike | shortlist(codes, tags, everyone, SHORTLIST_LENGTH, FEWEST_VOTES)
     alignments |= _verify(fingerprints, likely, "Matching photos", workers)
     # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it has joined.
-    further = shortlist(codes, owners, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH) - likely
-    alignments |= _verify(fingerprints, further, "Joining scenes", workers)
+    further = shortlist(codes, tags, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
+    alignments |= _verify(fingerprints, further - likely, "Joining scenes", workers)
     return sorted(judge(alignments), key=lambda match: (match.first, match.second))
 
 
@@ -87,22 +91,23 @@ def choose_duplicates(
 def _index(
     fingerprints: Sequence[Fingerprint],
 ) -> tuple[dict[Pair, Alignment], np.ndarray, np.ndarray, np.ndarray]:
-    """Return the exact copies, each photo's hash, and the other photos' feature codes with their owners."""
+    """Return the exact copies, each photo's hash, and the other photos' feature codes with their tags."""
     count = len(fingerprints)
     sample = range(0, count, -(-count // CODER_PHOTOS))
     coder = Coder.fit(fingerprints[photo].features.descriptors[::2] for photo in sample)
     originals: dict[bytes, int] = {}
-    copies, hashes, codes = {}, [], []
+    copies, hashes, codes, tags = {}, [], [], []
     for photo in range(count):
         fingerprint = fingerprints[photo]
         original = originals.setdefault(fingerprint.digest, photo)
         if original != photo:
             copies[original, photo] = COPY
-        searchable = original == photo and len(fingerprint.features) >= 2 * FEWEST_INLIERS
         hashes.append(fingerprint.picture_hash)
-        codes.append(coder.encode(fingerprint.features.descriptors[: None if searchable else 0]))
-    owners = np.repeat(np.arange(count, dtype=np.int32), [len(each) for each in codes])
-    return copies, np.array(hashes, np.uint64), np.concatenate(codes), owners
+        features = fingerprint.features
+        searched = slice(None if original == photo and len(features) >= 2 * FEWEST_INLIERS else 0)
+        codes.append(coder.encode(features.descriptors[searched]))
+        tags.append(tag(photo, features.axes[searched]))
+    return copies, np.array(hashes, np.uint64), np.concatenate(codes), np.concatenate(tags)
 
 
 Batch = tuple[list[Pair], dict[int, Fingerprint]]

@@ -52,6 +52,8 @@ class Fingerprint:
             raise ValueError("Not a fingerprint of this version of ccbuild.")
         _, digest, picture_hash, width, height, rows, columns, count = _HEADER.unpack_from(stored)
         ends = np.cumsum([16 * count, DESCRIPTOR_LENGTH // 2 * count, 3 * SWATCH_SIDE**2])
+        if len(stored) != _HEADER.size + ends[-1] + rows * columns:
+            raise ValueError("The fingerprint is cut short.")
         frames, nibbles, swatch, sketch = np.split(np.frombuffer(stored[_HEADER.size :], np.uint8), ends)
         points, axes = frames.view("<c8").reshape(2, count)
         nibbles = nibbles.reshape(count, DESCRIPTOR_LENGTH // 2)

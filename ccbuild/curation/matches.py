@@ -15,11 +15,11 @@ COPY_HASH_BITS = 10
 COPY_DIFFERENCE = 0.1  # RMS difference of two swatches, as a share of their contrast
 
 FEWEST_INLIERS = 9  # unrelated photos give up to 8
-SURE_INLIERS = 40  # different rooms with the same kinds of things in them give up to about 30
+SURE_INLIERS = 40  # different rooms with the same kinds of things in them give up to about 25
+LEAST_AGREEMENT = 0.15  # photos that share only captions, or are taken from far apart, stay below
 SURE_AGREEMENT = 0.5
 SCENE_SPREAD = 1 / 8  # matches in a smaller part of the frame are mostly one object in two scenes
-FRAMED_ALIKE = 0.8  # the overlap from which edges can vouch for a scene in place of spread
-FRAMED_AGREEMENT = 0.15
+SAME_FRAME = 0.9  # an overlap that a shared caption or watermark would give too
 OVER_CHANCE = 1.5  # inliers wanted, over the square of the consensus that the photos reach with strangers
 DUPLICATE_OVERLAP = 0.6
 
@@ -47,12 +47,14 @@ def compare(one: Fingerprint, other: Fingerprint) -> Alignment:
 
 def sure_match(pair: Pair, alignment: Alignment) -> Match | None:
     """Return the match if the alignment leaves no doubt, whatever else the collection holds."""
-    similar_view = alignment.overlap >= DUPLICATE_OVERLAP
+    similar_view = alignment.overlap >= DUPLICATE_OVERLAP and alignment.agreement >= LEAST_AGREEMENT
     # A plain scene has few features, but its edges still agree.
     edges_agree = (
         similar_view and alignment.agreement >= SURE_AGREEMENT and alignment.inliers >= FEWEST_INLIERS
     )
-    if alignment == COPY or edges_agree or (alignment.inliers >= SURE_INLIERS and _covers_scene(alignment)):
+    features_agree = alignment.inliers >= SURE_INLIERS and alignment.spread >= SCENE_SPREAD
+    only_captions = alignment.overlap >= SAME_FRAME and alignment.agreement < LEAST_AGREEMENT
+    if alignment == COPY or edges_agree or (features_agree and not only_captions):
         return Match(*pair, similar_view, round(alignment.overlap, 3), alignment.inliers)
     return None
 
@@ -72,7 +74,7 @@ def judge(alignments: Mapping[Pair, Alignment]) -> Iterator[Match]:
             doubtful[pair[1]].append(pair)
     for pair in dict.fromkeys(pair for pairs in doubtful.values() for pair in pairs):
         alignment = alignments[pair]
-        if alignment.inliers >= FEWEST_INLIERS and _covers_scene(alignment):
+        if alignment.inliers >= FEWEST_INLIERS and alignment.spread >= SCENE_SPREAD:
             others = [alignments[other].consensus for end in pair for other in doubtful[end] if other != pair]
             if others and alignment.inliers >= OVER_CHANCE * _chance(others) ** 2:
                 yield Match(*pair, False, round(alignment.overlap, 3), alignment.inliers)
@@ -81,11 +83,6 @@ def judge(alignments: Mapping[Pair, Alignment]) -> Iterator[Match]:
 def _chance(consensuses: list[int]) -> float:
     """Return the mean without the highest quarter, which may be further views of the same scene."""
     return fmean(sorted(consensuses)[: len(consensuses) - len(consensuses) // 4])
-
-
-def _covers_scene(alignment: Alignment) -> bool:
-    same_view = alignment.overlap >= FRAMED_ALIKE and alignment.agreement >= FRAMED_AGREEMENT
-    return same_view or alignment.spread >= SCENE_SPREAD
 
 
 def _are_copies(one: Fingerprint, other: Fingerprint) -> bool:

@@ -1,9 +1,11 @@
 """`find-duplicates` against RootSIFT with RANSAC over all pairs, and its growth with the number of photos.
 
-Both run on one core and are timed in CPU seconds. Name `baseline` or `growth` to run only that part.
+Both run on one core and are timed in CPU seconds. Name `baseline`, `growth` or `tiny` to run that part;
+the last runs only when named.
 """
 
 import json
+import resource
 import sys
 import time
 from functools import partial
@@ -118,15 +120,30 @@ def growth():
         print(f"  {count:6} photos{seconds:8.1f} s{seconds / count * 1000:8.1f} ms a photo")
 
 
+def tiny():
+    """Run the whole command on 60,000 small files with three planted copies. Takes some minutes."""
+    rng = np.random.default_rng(0)
+    with TemporaryDirectory() as folder:
+        for number in range(60_000):
+            picture = cv2.resize(rng.integers(256, size=(8, 8, 3), dtype=np.uint8), (32, 32))
+            for name in ("photo", "copy")[: 1 if number % 20_000 else 2]:
+                cv2.imwrite(f"{folder}/{name}-{number}.png", picture)
+        start = time.process_time()
+        groups = ccbuild.find_duplicates(folder, workers=1).groups
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"\n60,000 tiny images: {time.process_time() - start:.0f} s, peak memory {peak:.0f} MiB, found {groups}"
+    )
+
+
 def main():
     if not LABELLED.is_dir():
         print(f"Skipped: the real photos are not in {SHARED}.")
         return
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        for part in (baseline, growth):
-            if part.__name__ in sys.argv or len(sys.argv) == 1:
-                part()
+        for part in sys.argv[1:] or ["baseline", "growth"]:
+            {"baseline": baseline, "growth": growth, "tiny": tiny}[part]()
 
 
 if __name__ == "__main__":
