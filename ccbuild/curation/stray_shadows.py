@@ -17,14 +17,15 @@ from ccbuild.curation.edges import NOISE_FLOOR
 
 WEAK_SLOPE, STRONG_SLOPE = 0.014, 0.022  # half the light, over a penumbra a quarter of the object wide
 STRETCH = 7  # pixels of an edge that are judged together, so that the texture under it cancels
-TRACE, TEXTURE = 0.15, 0.012  # a shot lacks an edge if it shows under this share of its slope, plus this
+TRACE, TEXTURE = 0.12, 0.016  # a shot lacks an edge if it shows under this share of its slope, plus this
 NEAR, FAR = 2, 5  # pixels either side of an edge, between which its step is measured
 MIN_DEPTH, PLAIN_DEPTH = 0.15, 0.35  # the faintest step that counts, and the one that counts in full
 MAX_WEIGHT = 3
-CHANCE_DEPTH = 2.0  # times the share of pixels on other edges: in a busy street, steps this deep mean nothing
+BUSY = 0.245  # where other edges cover this share of the pixels, as in a street, a step of 1 can be chance
+RUNS = 3  # only the longest edges count: a shadow has two sides and an end, and clutter has many
 LASTING = 0.8  # share of the near step left further out; a highlight or a thin line is gone by then
 HARD = 0.65  # share of the far step that a hard edge makes within the near one; a ramp makes 0.4
-LIT_OUTSIDE, LIT_INSIDE = 1.0, 0.35  # how far the shots may differ on a shadow's lit side, in its steps
+LIT_OUTSIDE, LIT_INSIDE = 1.5, 0.35  # how far the shots may differ on a shadow's lit side, in its steps
 DARKEST, BRIGHTEST = np.log(np.array([12, 215]) + NOISE_FLOOR)  # a camera flattens contrast beyond these
 MID_GREY = np.log(100 + NOISE_FLOOR)  # no shadow is lighter than this and than most of its picture
 WHITE = np.log(250 + NOISE_FLOOR)
@@ -47,7 +48,7 @@ class Edges:
 
 
 def stray_shadow(first: Closeup, second: Closeup, framing: Framing) -> float:
-    """Return the length of the longest shadow edge that only one shot has, in sides of the object.
+    """Return the length of the shadow edges that only one shot has, in sides of the object.
 
     A faint edge counts for less than its length, and a deep one for more.
     """
@@ -59,12 +60,12 @@ def stray_shadow(first: Closeup, second: Closeup, framing: Framing) -> float:
     if not len(points):
         return 0.0
     clutter = (len(edges.points) - len(points)) / cv2.countNonZero(framing.searched)
-    weights = np.clip((depths - CHANCE_DEPTH * clutter) / PLAIN_DEPTH, 0, MAX_WEIGHT)
+    weights = np.clip((depths - (clutter / BUSY) ** 2) / PLAIN_DEPTH, 0, MAX_WEIGHT)
     drawn = np.zeros_like(framing.searched)
     drawn.put(points, 1)
     runs = cv2.connectedComponents(cv2.dilate(drawn, GAP))[1].take(points)
     attached = np.bincount(runs, framing.distance.take(points) < ATTACHED * framing.side) > 0
-    return float((np.bincount(runs, weights) * attached).max() / framing.side)
+    return float(np.sort(np.bincount(runs, weights) * attached)[-RUNS:].sum() / framing.side)
 
 
 def _trace(first: Closeup, second: Closeup, framing: Framing) -> Edges | None:

@@ -10,7 +10,7 @@ from ccbuild.images.change import Change, measure_change
 
 BLACK, WHITE = 10, 250  # 8-bit levels beyond which, in every channel, a pixel shows nothing
 MAX_LOST = 0.6  # share of the object that may be black, or blown out
-MAX_SHADOW = 0.35  # sides of the object
+MAX_SHADOW = 0.4  # sides of the object
 UNLIKE = 0.17  # edges that agree less than this belong to different things
 UNRELATED, UNCHANGED = 0.1, 0.4  # the same figure for the surroundings
 TWINS = 0.92  # and for a whole close-up whose light changed in colour alone
@@ -38,7 +38,7 @@ def judge_swap(name: str, first: Closeup, second: Closeup, framing: Framing) -> 
     unlike = alike.in_place < UNLIKE
     may_be_light = not unlike or UNRELATED < alike.surroundings < UNCHANGED
     if may_be_light and (length := stray_shadow(first, second, framing)) > MAX_SHADOW:
-        detail = f"One shot alone has a shadow edge {length:.2f} objects long; the most is {MAX_SHADOW:g}."
+        detail = f"One shot alone has shadow edges of {length:.2f} object widths; the most is {MAX_SHADOW:g}."
         return Drop(name, Reason.SHADOW, detail, round(length, 2))
     if unlike:
         return _unlike(name, alike)

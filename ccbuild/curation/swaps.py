@@ -1,6 +1,5 @@
 """Keep the verdict on every pair of a scene's shots, for one mask, as the shots come in."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -34,10 +33,11 @@ class Swaps:
         """`drawn_on` is the shot that the mask is named after, if any, and must be added first."""
         self.foreground, self._drawn_on = foreground, drawn_on
         self.closeups: dict[str, Closeup] = {}
-        self.offsets: dict[str, Offset] = {}
+        self.placed: dict[str, Foreground] = {}  # the foreground where it lies in each shot
         self.passed: dict[Swap, Change] = {}
         self.drops: list[Drop] = []  # one for both orders of two shots, or for all the swaps of one shot
         self._framing = frame(foreground.whole_mask())
+        self._offsets: dict[str, Offset] = {}
         self._twin: dict[str, str] = {}  # the first shot with the same shadows, as under another temperature
         self._shadowed: dict[frozenset[str], Drop] = {}
 
@@ -55,22 +55,24 @@ class Swaps:
             return
         self._twin[shot] = self._find_twin(closeup) or shot
         earlier = list(self.closeups)
-        self.closeups[shot], self.offsets[shot] = closeup, offset
+        self.closeups[shot], self._offsets[shot] = closeup, offset
+        self.placed[shot] = _moved(self.foreground, offset)
         for other in earlier:
             if drop := self._judge_pair(f"{name} and {other}", other, shot):
                 self.drops.append(drop)
 
-    def foreground_in(self, shot: str) -> Foreground:
-        """Return the foreground where it lies in a shot."""
-        return _moved(self.foreground, self.offsets[shot])
+    def shift(self, swap: Swap) -> Offset:
+        """Return how much further on the object lies in the reference than in the real shot."""
+        return between(self._offsets[swap[0]], self._offsets[swap[1]])
 
-    def paste(self, foreground: Foreground, swap: Swap, shots: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Return the composite inside the box of `foreground`, which is as it lies in the real shot.
+    def paste(self, swap: Swap, shots: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return the composite inside the foreground's box in the real shot.
 
         Shifts are whole pixels: resampling would blur the object, and a model would learn to look for that.
         """
         real, reference = swap
-        pasted = cut(shots[reference], foreground.box, between(self.offsets[real], self.offsets[reference]))
+        foreground = self.placed[real]
+        pasted = cut(shots[reference], foreground.box, self.shift(swap))
         return cv2.copyTo(pasted, foreground.mask, shots[real][foreground.box.slices].copy())
 
     def _find_twin(self, closeup: Closeup) -> str | None:
@@ -116,31 +118,6 @@ class Swaps:
 
 def between(start: Offset, end: Offset) -> Offset:
     return end[0] - start[0], end[1] - start[1]
-
-
-def find_origin(foreground: Foreground, reference: np.ndarray, offsets: list[Offset]) -> Offset:
-    """Return which of the shots' offsets from the `reference` shot is that of the picture the mask fits.
-
-    It is the one that lays the mask's outline on the strongest edges, with a lean towards the commonest.
-    """
-    counts = Counter(offsets)
-    if len(counts) == 1:
-        return offsets[0]
-    box = foreground.box
-    outline = cv2.morphologyEx(
-        foreground.mask,
-        cv2.MORPH_GRADIENT,
-        np.ones((3, 3), np.uint8),
-        borderType=cv2.BORDER_CONSTANT,
-        borderValue=(0,),
-    )
-
-    def fit(offset: Offset) -> float:
-        pixels = cut(reference, box, between(offset, (0, 0)))
-        contrast = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-        return float(sum(cv2.mean(contrast, outline)) * counts[offset] ** 0.25)
-
-    return max(counts, key=fit)
 
 
 def _moved(foreground: Foreground, offset: Offset) -> Foreground:

@@ -17,7 +17,7 @@ from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from tests.benchmarks.timing import race, show
 from tests.curation.shadow_cases import KELVINS, count_verdicts, room_case, table_case
 
-FIRST_SEED = 1000  # the thresholds were chosen on seeds below 600
+FIRST_SEED = 5000  # the thresholds were chosen on lower seeds
 RENDERED, COPIES = 2, 6
 
 
