@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ccbuild_cli.console import printable
+
 if TYPE_CHECKING:
     from ccbuild.models.scoring.scoreboard import Scoreboard
 
 
 def show_table(rows: Sequence[Sequence[str]], labels: int) -> None:
     """Print aligned rows: the first `labels` columns to the left, and the figures after them to the right."""
-    rows = [[cell if cell.isprintable() else ascii(cell) for cell in row] for row in rows]
+    rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (cell.ljust(widths[i]) if i < labels else cell.rjust(widths[i]) for i, cell in enumerate(row))

@@ -61,6 +61,6 @@ def validate(**arguments: Any) -> None:
         click.echo(f"Test split of {click.format_filename(examination.dataset)}")
         tables.show_scoreboard(examination.board)
         for finding in examination.findings:
-            click.echo(finding.text)
+            click.echo(console.printable(finding.text))
         click.echo()
     console.show_summary(validation.summary)

@@ -1,6 +1,7 @@
 """Read the votes of a user study: a CSV file of `winner,loser` and, if rows are tallies, `count`."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def read_votes(path: Path) -> Votes:
     methods: dict[str, tuple[int, str]] = {}
 
     def number(name: str) -> int:
-        name = " ".join(name.split())
+        name = " ".join(unicodedata.normalize("NFKC", name).split())
         return methods.setdefault(name.casefold(), (len(methods), name))[0]
 
     tallies = []
@@ -47,7 +48,9 @@ def read_votes(path: Path) -> Votes:
 
 
 def _count(row: Row) -> float:
-    text = next(filter(None, map(row.get, COUNT_COLUMNS)), "1")
+    text = next((row.cells[column] for column in COUNT_COLUMNS if column in row.cells), "1")
+    if not text:
+        raise InputError(f"{row.place}: the count is empty. Fill it in, or remove the row.")
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):
         raise InputError(f"{row.place}: the count '{text}' is ambiguous. Write it without a thousands mark.")
     count = parse_number(text, row.place)

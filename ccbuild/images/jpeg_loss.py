@@ -8,4 +8,4 @@ from ccbuild.images.writing import encode_jpeg
 
 def through_jpeg(rgb: np.ndarray, quality: int) -> np.ndarray:
     """Return uint8 RGB as it reads back from a 4:2:0 JPEG."""
-    return cv2.imdecode(np.frombuffer(encode_jpeg(rgb, quality), np.uint8), cv2.IMREAD_COLOR_RGB)
+    return np.asarray(cv2.imdecode(np.frombuffer(encode_jpeg(rgb, quality), np.uint8), cv2.IMREAD_COLOR_RGB))

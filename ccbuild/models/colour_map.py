@@ -4,8 +4,6 @@ A map is a (3, 13) matrix from a colour's terms to the *change* of that colour, 
 Colours are sRGB on 0-1 and channels first, (..., 3, N), which is the order that vectorises.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -52,8 +50,8 @@ def solve(means: Tensor, ridge: float = 1e-6) -> Tensor:
     return torch.linalg.solve(gram + penalty, change + ridge * gain_map(gains), left=False)
 
 
-def recolour_foreground(picture: np.ndarray, mask: np.ndarray, maps: Sequence[Tensor]) -> np.ndarray:
-    """Return a copy of a uint8 or uint16 picture whose foreground has passed through each map in turn."""
+def recolour_foreground(picture: np.ndarray, mask: np.ndarray, colour_map: Tensor) -> np.ndarray:
+    """Return a copy of a uint8 or uint16 picture whose foreground has passed through a map."""
     white = np.iinfo(picture.dtype).max
     result = picture.copy()
     pixels, foreground = result.reshape(-1, 3), np.flatnonzero(mask)
@@ -62,7 +60,5 @@ def recolour_foreground(picture: np.ndarray, mask: np.ndarray, maps: Sequence[Te
         colours = torch.from_numpy(
             np.divide(pixels.take(places, axis=0).T, white, dtype=np.float32, order="C")
         )
-        for colour_map in maps:
-            colours = recolour(colours, colour_map).clamp_(0, 1)
-        pixels[places] = colours.mul_(white).round_().numpy().T
+        pixels[places] = recolour(colours, colour_map).clamp_(0, 1).mul_(white).round_().numpy().T
     return result

@@ -39,7 +39,7 @@ def methods(trained: Trained, hidden: Trained | None, device: torch.device) -> d
     constant = torch.tensor(trained.record.constant)
     found: dict[str, Method] = {
         "composite": lambda composite, mask: composite,
-        "constant": lambda composite, mask: recolour_foreground(composite, mask, [constant]),
+        "constant": lambda composite, mask: recolour_foreground(composite, mask, constant),
         "model": trained.model(device).harmonize,
     }
     if hidden:

@@ -66,6 +66,7 @@ def test_an_unbeaten_method_gets_a_finite_score_and_a_note(votes):
         ("", "no votes"),
         ("a,A\n", "line 2.*both winner and loser"),
         ("a,\n", "needs both"),
+        ("a,b,\n", "count is empty"),
         ("a,b,-1\n", "from 0"),
         ("a,b,1.200\n", "ambiguous"),
     ],

@@ -52,6 +52,7 @@ def test_a_set_whose_foregrounds_give_the_answer_away_has_a_shortcut(write, tmp_
 
 @pytest.mark.parametrize("options", [BRIEF, SMALL_IIH], ids=["quick", "iih"])
 def test_a_killed_run_resumes_to_the_same_weights(options, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "LOOKS", 2)
     ccbuild.validate(tiny, tmp_path / "whole", **options)
     to_bytes = State.to_bytes
 

@@ -91,5 +91,5 @@ def _carry_change(
     leftover = (after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)) * inside
     spread = cv2.GaussianBlur(np.dstack([*leftover, inside.float()]), (0, 0), SHADING_BLUR * len(inside))
     shading = cv2.resize(spread[..., :3] / (spread[..., 3:] + 1e-6), size_of(composite))
-    shading += to_float(recolour_foreground(composite, mask, [colour_map]))
+    shading += to_float(recolour_foreground(composite, mask, colour_map))
     return _paste(shading, composite, mask)

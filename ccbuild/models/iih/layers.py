@@ -81,11 +81,20 @@ class ColourConv(Conv):
         return from_cells(cells.permute(0, 2, 3, 1))
 
 
-class InstanceNorm(nn.Module):
-    """Instance normalisation through `group_norm`, which keeps a map channels last."""
+def _centre(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """Return x less its mean over `axes`, and its biased variance in at least float32.
 
+    On the CPU this is several times faster for channels-last maps than torch's own normalisations.
+    """
+    centred = x - x.mean((2, 3), keepdim=True).mean(axes, keepdim=True)
+    squares = (centred * centred).mean((2, 3), keepdim=True)
+    return centred, squares.to(torch.promote_types(x.dtype, torch.float32)).mean(axes, keepdim=True)
+
+
+class InstanceNorm(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
-        return F.group_norm(x, x.shape[1], eps=EPSILON)
+        centred, variance = _centre(x, (2, 3))
+        return centred * (variance + EPSILON).rsqrt().to(x.dtype)
 
 
 class LayerNorm(nn.Module):
@@ -97,9 +106,11 @@ class LayerNorm(nn.Module):
         self.beta = nn.Parameter(torch.zeros(channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        variance, mean = torch.var_mean(x.to(self.gamma.dtype), (1, 2, 3), keepdim=True)
-        scale = self.gamma[:, None, None] / (variance.sqrt() + EPSILON)
-        return torch.addcmul((self.beta[:, None, None] - mean * scale).to(x.dtype), x, scale.to(x.dtype))
+        centred, variance = _centre(x, (1, 2, 3))
+        count = x[0].numel()
+        deviation = (variance * (count / (count - 1))).sqrt()
+        scale = self.gamma[:, None, None] / (deviation + EPSILON)
+        return centred * scale.to(x.dtype) + self.beta[:, None, None].to(x.dtype)
 
 
 class Residual(nn.Sequential):

@@ -10,11 +10,14 @@ REPAIRED = 0.85  # the share of pairs that take another pair's change of colour
 RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
 FAINT_CHANGE = 3e-3  # a squared change below which JPEG noise hides how much of it a pixel received
 
-# Standard deviations, in natural logarithms, of the changes to a whole picture.
-EXPOSURE = 0.12
+# Standard deviations of the changes to a whole picture: natural logarithms of factors, and radians of hue.
+EXPOSURE = 0.2
 CAST = 0.05
-CONTRAST = 0.12
-SATURATION = 0.2
+CONTRAST = 0.25
+SATURATION = 0.4
+HUE = 1.0
+# The cross product with the grey axis, which turns every hue by 90 degrees.
+QUARTER_TURN = torch.tensor([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / 3**0.5
 
 
 def augment(
@@ -47,10 +50,12 @@ def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
 
 
 def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
-    """Return whole pictures as another camera might have rendered them."""
+    """Return whole pictures in other colours. Greys stay nearly grey, so they still show the light."""
 
-    def factors(deviation: float, channels: int = 1) -> Tensor:
-        return torch.from_numpy(random.lognormal(0, deviation, (len(colours), channels, 1))).to(colours)
+    def draw(deviation: float, channels: int = 1) -> Tensor:
+        return torch.from_numpy(random.normal(0, deviation, (len(colours), channels, 1))).to(colours)
 
-    colours = torch.lerp(colours.mean(1, keepdim=True), colours, factors(SATURATION)).clamp(1e-4, 1)
-    return ((colours.log() * factors(CONTRAST)).exp() * factors(EXPOSURE) * factors(CAST, 3)).clamp(0, 1)
+    angle, grey = draw(HUE), colours.mean(1, keepdim=True)
+    turned = angle.cos() * (colours - grey) + (angle.sin() * QUARTER_TURN.to(colours)) @ colours
+    colours = (grey + draw(SATURATION).exp() * turned).clamp(1e-4, 1)
+    return (colours.log() * draw(CONTRAST).exp() + draw(EXPOSURE) + draw(CAST, 3)).exp().clamp(0, 1)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from ccbuild.images.pixels import to_uint8
-from ccbuild.models.colour_map import recolour_foreground
+from ccbuild.models.colour_map import recolour, recolour_foreground
 from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
 from ccbuild.models.quick.augment import augment
 from ccbuild.models.quick.network import QuickNetwork
@@ -13,7 +13,7 @@ from ccbuild.models.quick.points import Sample, choose_points
 from ccbuild.models.scoring.presets import square_mask, square_picture
 
 WHOLE = Sample()
-GLIMPSE = Sample(foreground=96, background=48, crossings=64)  # what a training step sees of an example
+GLIMPSE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
 WARM_UP = 0.03
 SOFTENING = 2e-3  # the mean squared error above which a pair's pull on the weights grows more slowly
 
@@ -42,22 +42,24 @@ class QuickHarmonizer(Harmonizer):
         glimpse = torch.from_numpy(GLIMPSE.draw(random)).to(examples.device)
         composite, real, mask = unpack(examples.index_select(1, glimpse))
         composite, real = augment(composite, real, mask, GLIMPSE.foreground, random)
-        results = self.network(*GLIMPSE.split(torch.cat([composite, mask], 1)))
-        errors = [(colours - real[..., : GLIMPSE.foreground]).square().mean((1, 2)) for _, colours in results]
-        return (torch.stack(errors) + SOFTENING).sqrt().mean()
+        colours = self._harmonized_points(composite, mask, GLIMPSE)
+        errors = (colours - real[..., : GLIMPSE.foreground]).square().mean((1, 2))
+        return (errors + SOFTENING).sqrt().mean()
 
     @torch.no_grad()
     def errors(self, examples: Tensor) -> Tensor:
         composite, real, mask = unpack(examples)
-        _, colours = self.network(*WHOLE.split(torch.cat([composite, mask], 1)))[-1]
-        return (255 * (colours.clamp(0, 1) - real[..., : WHOLE.foreground])).square().mean((1, 2))
+        colours = self._harmonized_points(composite, mask, WHOLE).clamp(0, 1)
+        return (255 * (colours - real[..., : WHOLE.foreground])).square().mean((1, 2))
 
     @torch.no_grad()
     def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
         small, weights = square_picture(to_uint8(composite), self.side), square_mask(mask, self.side)
         places = choose_points(weights)
         points = np.vstack([small.reshape(-1, 3)[places].T / 255, weights.ravel()[places]])
-        results = self.network(
-            *WHOLE.split(torch.from_numpy(points).float().contiguous()[None].to(self.device))
-        )
-        return recolour_foreground(composite, mask, [maps[0].cpu() for maps, _ in results])
+        batch = torch.from_numpy(points).float().contiguous()[None].to(self.device)
+        return recolour_foreground(composite, mask, self.network(*WHOLE.split(batch))[0].cpu())
+
+    def _harmonized_points(self, composite: Tensor, mask: Tensor, sample: Sample) -> Tensor:
+        maps = self.network(*sample.split(torch.cat([composite, mask], 1)))
+        return recolour(composite[..., : sample.foreground], maps)

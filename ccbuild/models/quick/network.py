@@ -1,15 +1,14 @@
-"""The quick model's network: from sampled colours to colour maps."""
+"""The quick model's network: from sampled colours to a colour map."""
 
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from ccbuild.models.colour_map import TERMS, gain_map, recolour
+from ccbuild.models.colour_map import TERMS, gain_map
 from ccbuild.models.precision import mixed_precision
 from ccbuild.models.quick.points import STEPS
 
-ROUNDS = 1  # each round sees what the one before has left
 POINT_WIDTH = 32
 SEAM_WIDTH = 64
 HEAD_WIDTH = 256
@@ -68,46 +67,21 @@ class Seam(nn.Module):
         return torch.cat([features.mean(1), votes.flatten(1)], 1)
 
 
-class Round(nn.Module):
-    """Predicts one colour map, which is the identity before training."""
-
+class QuickNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.palette, self.seam = Palette(), Seam()
+        self.foreground, self.background, self.seam = Palette(), Palette(), Seam()
         self.head = perceptron(2 * Palette.size + Seam.size, HEAD_WIDTH, HEAD_WIDTH)
         self.output = nn.Linear(HEAD_WIDTH, 3 * (TERMS + 1))
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, foreground: Tensor, crossings: Tensor, background: Tensor) -> Tensor:
-        features = torch.cat([self.palette(foreground), self.seam(crossings), background], 1)
-        output = self.output(self.head(features)).unflatten(1, (3, TERMS + 1))
-        # Most of a change of light is a gain, so the other terms start out with less say.
-        return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
-
-
-class QuickNetwork(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.background = Palette()
-        self.rounds = nn.ModuleList(Round() for _ in range(ROUNDS))
-
-    def forward(self, foreground: Tensor, background: Tensor, seam: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """Return each round's (B, 3, 13) maps and the foreground colours after them, not clipped.
+    def forward(self, foreground: Tensor, background: Tensor, seam: Tensor) -> Tensor:
+        """Return (B, 3, 13) colour maps, which before training are the identity.
 
         The points are as `Sample.split` gives them, with four channels: sRGB on 0-1 and the mask.
         """
-        context = self.background(background[:, :3])
-        colours, results = foreground[:, :3], []
-        for round_ in self.rounds:
-            if results:
-                seam = _recolour_seam(seam, results[-1][0].detach())
-                colours = results[-1][1].clamp(0, 1)
-            maps = round_(colours.detach(), seam, context)
-            results.append((maps, recolour(colours, maps)))
-        return results
-
-
-def _recolour_seam(seam: Tensor, maps: Tensor) -> Tensor:
-    colours, mask = seam.flatten(2).split([3, 1], 1)
-    return torch.cat([colours.lerp(recolour(colours, maps).clamp(0, 1), mask), mask], 1).view_as(seam)
+        features = self.foreground(foreground[:, :3]), self.background(background[:, :3]), self.seam(seam)
+        output = self.output(self.head(torch.cat(features, 1))).unflatten(1, (3, TERMS + 1))
+        # Most of a change of light is a gain, so the other terms start out with less say.
+        return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
