@@ -24,51 +24,33 @@ _STANDARD[0, 17] = -0.0375  # cyan lies outside sRGB, and the published 0 is cli
 _MID_GREY = _STANDARD[1, 21]
 _POSITIONS = np.stack(np.meshgrid(np.arange(6) - 2.5, np.arange(4) - 1.5)).reshape(2, 24)
 # The two main ways in which the patches' spectra differ from what their colours predict, in hundredths.
-# These are the principal components of what is left of Ohta's spectra after regressing them on XYZ.
-METAMERS = (
-    np.array(
-        [
-            [
-                1,
-                17,
-                -10,
-                6,
-                -3,
-                28,
-                -30,
-                -15,
-                23,
-                0,
-                13,
-                -31,
-                -18,
-                18,
-                55,
-                3,
-                32,
-                28,
-                -15,
-                -13,
-                -8,
-                -5,
-                -2,
-                -1,
-            ],
-            [0, 21, -6, -6, -6, 12, 13, -5, 15, -19, -14, 0, 2, -14, -8, 0, -22, 26, -2, -3, -2, -1, -1, 0],
-        ]
-    )
-    / 100
-)
+# These are the principal components of what is left of Ohta's spectra after regressing them on XYZ under D65,
+# with each wavelength weighted by the eye's response. A line is a row of the chart.
+_FIRST = [
+    (1, 17, -10, 6, -3, 28),
+    (-30, -15, 23, 0, 13, -31),
+    (-18, 18, 55, 3, 32, 28),
+    (-15, -13, -8, -5, -2, -1),
+]
+_SECOND = [
+    (0, 21, -6, -6, -6, 12),
+    (13, -5, 15, -19, -14, 0),
+    (2, -14, -8, 0, -22, 26),
+    (-2, -3, -2, -1, -1, 0),
+]
+METAMERS = np.reshape([_FIRST, _SECOND], (2, 24)) / 100
 
 _SRGB_CURVE = np.array([0.029, 1.316, 0.881])  # toe, low and high of the curve nearest to sRGB's
-_CURVE_REACH = np.array([5.0, 3.5, 3.0])  # how far their logs may move, which keeps the inverse calm
-_WEAKEST_MIX = 0.2  # the least singular value of a mix, so that undoing it cannot blow up noise
 _BRIGHT_GREYS = np.geomspace(0.25, 16, 49)  # in the strongest channel, where white is 1
 
+# Limits that keep the inverse calm, whatever the patches hold.
+_CURVE_REACH = np.array([5.0, 3.0, 3.0])  # natural log
+_GAIN_REACH = 1.5  # natural log
+_WEAKEST_MIX = 0.2  # the least singular value
+
 # The fit's unknowns count standard deviations from the plain model: sRGB's curve and no mixing.
-_GAINS, _LIGHTING, _LOOK, _CURVE, _SHADING, _METAMERISM = map(
-    slice, (0, 3, 9, 15, 18, 20), (3, 9, 15, 18, 20, 26)
-)
+_GAINS, _LIGHTING, _LOOK = slice(0, 3), slice(3, 9), slice(9, 15)
+_CURVE, _SHADING, _METAMERISM = slice(15, 18), slice(18, 20), slice(20, 26)
 _GAIN_SPREAD = 0.5  # natural log
 _LIGHTING_SPREAD = 0.03
 _LOOK_SPREAD = 0.045
@@ -129,9 +111,8 @@ def fit_camera(patches: np.ndarray) -> Camera:
     best = minimise(misses, _METAMERISM.stop)
     gains, mix, curve, look = (part[0] for part in _unpack(best[None], grey))
     look = _invertible(look)
-    greys = look @ tone(
-        np.outer(gains / gains.max() * inverse_tone(np.ones(1), *curve), _BRIGHT_GREYS), *curve
-    )
+    white = inverse_tone(np.ones(1), *curve)
+    greys = look @ tone(np.outer(white * gains / gains.max(), _BRIGHT_GREYS), *curve)
     return Camera(gains[:, None] * _invertible(mix), curve, look, find_highlights(greys))
 
 
@@ -140,13 +121,19 @@ def _unpack(unknowns: np.ndarray, grey: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     Gains count from those that show mid grey as `grey`, so that a change of curve keeps the brightness.
     """
-    curves = _SRGB_CURVE * np.exp(_CURVE_REACH * np.tanh(unknowns[:, _CURVE] @ _CURVE_SPREAD / _CURVE_REACH))
-    gains = np.exp(_GAIN_SPREAD * unknowns[:, _GAINS]) * inverse_tone(grey, *curves.T[..., None]) / _MID_GREY
+    curves = _SRGB_CURVE * _factors(unknowns[:, _CURVE] @ _CURVE_SPREAD, _CURVE_REACH)
+    plain_gains = inverse_tone(grey, *curves.T[..., None]) / _MID_GREY
+    gains = plain_gains * _factors(_GAIN_SPREAD * unknowns[:, _GAINS], _GAIN_REACH)
     mixes, looks = (
         _mixes(_LIGHTING_SPREAD * unknowns[:, _LIGHTING]),
         _mixes(_LOOK_SPREAD * unknowns[:, _LOOK]),
     )
     return gains, mixes, curves, looks
+
+
+def _factors(logs: np.ndarray, reach: np.ndarray | float) -> np.ndarray:
+    """Return exp(logs), with the logs held smoothly within `reach`."""
+    return np.exp(reach * np.tanh(logs / reach))
 
 
 def _mixes(trades: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-KNEE = 0.97  # a channel counts as blown from here to 1, which allows for JPEG noise
+KNEE = 0.98  # a channel counts as blown from here to 1, which allows for JPEG noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Highlights:
 
 
 def find_highlights(greys: np.ndarray) -> Highlights:
-    """Return the highlights of a camera that would show ever brighter greys as these (3, n) unclipped values."""
+    """Return the highlights of a camera, given the (3, n) unclipped sRGB of ever brighter greys."""
     greys = np.maximum.accumulate(greys, axis=1)
     steps = np.arange(greys.shape[1])
     clips_at = np.array([np.interp(1, channel, steps) for channel in greys])
