@@ -13,7 +13,7 @@ LOW_QUANTILE = 0.25  # flare only ever lifts the darkest tones
 # Published levels are wrong for a copy that someone has rescaled, or taken the black level out of.
 BELOW_PUBLISHED, ABOVE_PUBLISHED = 0.01, 0.025  # how far the measured black may lie, as shares of the range
 BITS = (10, 12)  # the fewest that a sensor has, and what is assumed if its frames never saturate
-MIN_SATURATION = 0.55  # of the camera's range; a frame's flat top below this is only a flat wall
+MIN_SATURATION = 0.5  # of the camera's range; a frame's flat top below this is only a flat wall
 SAME_LEVEL = 0.97
 
 TYPICAL_CHROMA = 1.6  # what a camera's matrix multiplies chroma by; the guess where there is no chart

@@ -21,7 +21,7 @@ SENSOR_DAYLIGHT = np.array([-0.5, 0.85])  # the median of NUS's Canon 600D; othe
 MAX_SHIFT = 0.3  # stops by which a camera's usual light moves its neutral from that daylight
 SHIFT_PRIOR = 2  # in charts, so that a lone frame is not balanced on its own chart
 LEFT_IN = 0.8  # the share of a light's cast that white balance leaves
-MAX_CAST = np.array([2.5, 0.3])  # stops; stronger casts are balanced more, and a green one looks wrong sooner
+MAX_CAST = np.array([2.5, 0.2])  # stops; stronger casts are balanced more, and a green one looks wrong sooner
 
 
 def develop_photos(photos: Sequence[Photo]) -> list[Photo]:

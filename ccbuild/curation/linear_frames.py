@@ -20,8 +20,9 @@ from ccbuild.images.pixels import size_of, to_float
 # the ramp alone must be plainly straight; green greys and pale colours, a sensor's signs, lower the bar.
 MIN_EXPONENT = (0.9, 0.88, 0.76)  # by the number of signs
 MAX_MISFIT = (0.09, 0.1, 0.15)
-MIN_UNDERFILLED_EXPONENT = {False: 0.8, True: 0.65}  # by whether the greys are green
-MAX_UNDERSHOOT = 0.015  # of white; a ramp that ends further below zero has had its contrast raised
+MIN_UNDERFILLED_EXPONENT = 0.65
+# Where the ramp ends, as a share of white: lower after raised contrast, higher with a black level left in.
+UNDERSHOOT, PEDESTAL = -0.015, 0.2
 PALE = 0.7  # chroma
 GREEN = 0.3  # stops of green over red and blue; sensors show 0.5 to 1.4 before white balance
 UNDERFILLED = 2**14  # a 16-bit file with no more than 14 bits in it
@@ -66,12 +67,11 @@ def measure_frame(picture: np.ndarray, photo: Photo, sensor: Sensor | None) -> L
 
 def judge_ramp(ramp: Ramp, underfilled: bool) -> Evidence | None:
     """Return how surely a chart was seen by a bare sensor; None if it seems to have had a tone curve."""
-    green = _is_green(ramp.slopes)
-    if underfilled:  # hardly any finished photo lies wholly in the darkest quarter of its range
-        return Evidence.CERTAIN if ramp.exponent >= MIN_UNDERFILLED_EXPONENT[green] else None
+    green, black = _is_green(ramp.slopes), ramp.offsets.mean() / ramp.slopes.mean()
+    if underfilled and (green or black >= PEDESTAL):  # as NUS and Gehler are, and no finished photo
+        return Evidence.CERTAIN if ramp.exponent >= MIN_UNDERFILLED_EXPONENT else None
     signs = green + (ramp.chroma <= PALE)
-    crushed = ramp.offsets.mean() < -MAX_UNDERSHOOT * ramp.slopes.mean()
-    if crushed or ramp.exponent < MIN_EXPONENT[signs] or ramp.misfit > MAX_MISFIT[signs]:
+    if black < UNDERSHOOT or ramp.exponent < MIN_EXPONENT[signs] or ramp.misfit > MAX_MISFIT[signs]:
         return None
     return Evidence.CERTAIN if signs == 2 else Evidence.LIKELY
 
@@ -81,7 +81,9 @@ def linear_cameras(photos: Sequence[Photo]) -> set[str]:
     votes: Counter[str] = Counter()
     for photo in photos:
         if photo.charts:
-            votes[_neighbourhood(photo)] += 1 if photo.frame else -1
+            votes[_neighbourhood(photo)] += (
+                1 if photo.frame and photo.frame.evidence != Evidence.POSSIBLE else -1
+            )
     return {
         frame.camera
         for photo in photos
