@@ -21,9 +21,9 @@ TRACE, TEXTURE = 0.12, 0.016  # a shot lacks an edge if it shows under this shar
 NEAR, FAR = 2, 5  # pixels either side of an edge, between which its step is measured
 MIN_DEPTH, PLAIN_DEPTH = 0.15, 0.35  # the faintest step that counts, and the one that counts in full
 MAX_WEIGHT = 3
-BUSY = 0.245  # where other edges cover this share of the pixels, as in a street, a step of 1 can be chance
+BUSY = 0.22  # where other edges cover this share of the pixels, as in a street, a step of 1 can be chance
 RUNS = 3  # only the longest edges count: a shadow has two sides and an end, and clutter has many
-LASTING = 0.8  # share of the near step left further out; a highlight or a thin line is gone by then
+LASTING = 0.8  # share of the near step left further out on the lit side, where a highlight is gone
 HARD = 0.65  # share of the far step that a hard edge makes within the near one; a ramp makes 0.4
 LIT_OUTSIDE, LIT_INSIDE = 1.5, 0.35  # how far the shots may differ on a shadow's lit side, in its steps
 DARKEST, BRIGHTEST = np.log(np.array([12, 215]) + NOISE_FLOOR)  # a camera flattens contrast beyond these
@@ -98,7 +98,7 @@ def _shadow_depths(edges: Edges, first: Closeup, second: Closeup, framing: Frami
     first_has_it = in_first > in_second
     having, lacking = np.where(first_has_it, a, b[::-1]), np.where(first_has_it, b, a[::-1])
     ratio = having - lacking
-    near, far = ratio[2] - ratio[1], ratio[3] - ratio[0]
+    near, far = ratio[2] - ratio[1], ratio[3] - ratio[:2].min(axis=0)
     is_step = (far > MIN_DEPTH) & (far > LASTING * near)
     would_show = having[1:3] + np.where(first_has_it, second.typical, first.typical)
     not_clipped_away = (would_show[1] > DARKEST) & (would_show[0] < BRIGHTEST)

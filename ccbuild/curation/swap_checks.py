@@ -15,7 +15,7 @@ UNLIKE = 0.17  # edges that agree less than this belong to different things
 UNRELATED, UNCHANGED = 0.1, 0.4  # the same figure for the surroundings
 TWINS = 0.92  # and for a whole close-up whose light changed in colour alone
 DISPLACED = 0.15  # by this much a step away fits better than no step when the object has moved
-MAX_RECOLOURING = 0.8  # a vivid object under 2500 K and 6500 K reaches 0.7; red against blue is about 2
+MAX_RECOLOURING = 1.1  # a vivid object under 2500 K and 6500 K reaches 0.9; red against blue is over 2
 
 
 def judge_exposure(name: str, closeup: Closeup) -> Drop | None:
