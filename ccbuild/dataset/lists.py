@@ -41,10 +41,10 @@ def audit_lists(root: Path) -> Lists:
     subsets = [folder for folder in folders if (folder / COMPOSITES).is_dir() or _has_own_list(folder)]
     shared = {split: path for split in Split if (path := _root_list(root, split)).is_file()}
     own = {
-        (folder, split): path
+        (folder, split): listing
         for folder in subsets
         for split in Split
-        if (path := _subset_list(lists, folder, split))
+        if (listing := _subset_list(lists, folder, split))
     }
     if not shared and not own:
         raise InputError(

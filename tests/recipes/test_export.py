@@ -136,6 +136,17 @@ def test_resizing_keeps_the_three_files_in_line(root, out, options, size):
     assert ccbuild.check(out).faults == []
 
 
+@pytest.mark.parametrize("side", [512, 513])
+def test_a_picture_that_is_decoded_reduced_still_fits_its_mask(root, out, side):
+    square = np.zeros((side, side), np.uint8)
+    square[:, side * 7 // 8 :] = 255
+    for name in ("real_images/c.jpg", "masks/c_1.png", "composite_images/c_1_1.jpg"):
+        save(root / "Set" / name, square)
+    ccbuild.export(root, out, format="diffharmony", size=64)
+    composite, mask, _ = source(out, "c_1_1")
+    assert np.array_equal(composite[..., 0] > 127, mask)
+
+
 def test_pictures_within_max_size_are_copied(root, out):
     ccbuild.export(root, out, format="diffharmony", max_size=foreign.WIDTH, quality=50)
     assert contents(out).items() >= contents(root).items()
