@@ -1,3 +1,7 @@
+from .charts.chart import Chart as Chart
+from .charts.finding import find_charts as find_charts
+from .charts.reading import centres_from_corners as centres_from_corners
+from .charts.reading import read_chart as read_chart
 from .errors import CcbuildError as CcbuildError
 from .errors import InputError as InputError
 from .lights.batch import relight_batch as relight_batch
@@ -10,6 +14,7 @@ from .recipes.export import export as export
 from .recipes.on_the_fly import RelightingDataset as RelightingDataset
 from .recipes.find_duplicates import find_duplicates as find_duplicates
 from .recipes.harmonize import harmonize as harmonize
+from .recipes.propose_masks import propose_masks as propose_masks
 from .recipes.rank import rank as rank
 from .recipes.score import score as score
 from .recipes.validate import validate as validate

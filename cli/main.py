@@ -16,6 +16,7 @@ from ccbuild_cli.find_duplicates import find_duplicates
 from ccbuild_cli.harmonize import harmonize
 from ccbuild_cli.make_composites import make_composites
 from ccbuild_cli.make_hvidit import make_hvidit
+from ccbuild_cli.propose_masks import propose_masks
 from ccbuild_cli.rank import rank
 from ccbuild_cli.review import review
 from ccbuild_cli.score import score
@@ -25,6 +26,7 @@ from ccbuild_cli.validate import validate
 COMMANDS = [
     demo,
     extract_checkers,
+    propose_masks,
     review,
     make_composites,
     make_hvidit,

@@ -21,7 +21,7 @@ def grab_cut(picture: np.ndarray, prompt: Prompt) -> Guess:
         raise InputError("Drag a box round the object first. Without SAM, clicks only correct a box.")
     size = size_of(picture)
     (left, top), (right, bottom) = pixel_at(*prompt.box[:2], size), pixel_at(*prompt.box[2:], size)
-    labels = np.full(picture.shape[:2], cv2.GC_BGD, np.uint8)
+    labels: np.ndarray = np.full(picture.shape[:2], cv2.GC_BGD, np.uint8)
     labels[top : bottom + 1, left : right + 1] = cv2.GC_PR_FGD
     radius = max(round(CLICK_RADIUS * max(right - left, bottom - top) / WINDOW_SIDE), 2)
     for x, y, inside in prompt.clicks:

@@ -1,5 +1,6 @@
 """What a segmenter is asked, and what it answers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,6 +15,8 @@ from ccbuild.images.pixels import Size, resize, size_of
 # Of the object's largest piece. Smaller islands and holes are the model's noise.
 SPECK_SHARE = 0.02
 PINHOLE_SHARE = 0.005
+MAX_SHARE = 0.6  # of the picture; anything larger is its background
+LEAN_TO_WHOLE = 0.3
 SURE = 10.0  # a logit
 
 
@@ -56,13 +59,18 @@ class Guess:
             largest = largest or areas[1:].max(initial=0)
             small = areas < share * largest
             small[[0, *(pieces[place] for place in clicked)]] = False
-            logits[small[pieces]] *= -1
+            logits[small[np.asarray(pieces, int)]] *= -1
         return Guess(logits, self.confidence)
 
 
 def best_first(readings: Sequence[Guess]) -> list[Guess]:
     """Order the readings of one click. A foreground is a whole object, so size counts beside confidence."""
-    return sorted(readings, key=lambda guess: -guess.confidence)
+
+    def merit(guess: Guess) -> float:
+        share = float(np.mean(guess.logits > 0))
+        return guess.confidence + LEAN_TO_WHOLE * math.log(share + 1e-4) - (share > MAX_SHARE)
+
+    return sorted(readings, key=merit, reverse=True)
 
 
 def pixel_at(x: float, y: float, size: Size) -> tuple[int, int]:
@@ -88,5 +96,5 @@ class Encoded(Protocol):
     def refine(self, prompt: Prompt, earlier: Guess | None) -> Guess:
         """Return the one object that a prompt means, starting from an `earlier` guess at it."""
 
-    def descriptors(self) -> np.ndarray:
-        """Return (side, side, channels) float32 that tell how alike the picture's parts are."""
+    def descriptors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return a finer and a deeper (cells, cells, channels) float32 description of the picture."""

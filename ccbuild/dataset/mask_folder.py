@@ -7,13 +7,12 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ccbuild.dataset.annotations import ANNOTATION_SUFFIXES
 from ccbuild.dataset.labelling import Entry, Maker, maker_of, record_mask
 from ccbuild.dataset.masks import MaskPicture, MaskSource
 from ccbuild.dataset.matching import match_masks
 from ccbuild.dataset.names import NameIndex, without_suffix
 from ccbuild.errors import InputError
-from ccbuild.images.folders import PICTURE_SUFFIXES, find_files
+from ccbuild.images.folders import find_pictures
 from ccbuild.images.writing import encode_png
 from ccbuild.jobs.files import cannot_write, checksum_of, write_atomically
 
@@ -37,8 +36,12 @@ class MaskFolder:
 
     def scan(self) -> None:
         """Find the masks that are there now."""
-        pictures = self.folder.is_dir() and find_files(self.folder, PICTURE_SUFFIXES | ANNOTATION_SUFFIXES)
-        self.by_owner = match_masks(self.folder, self._owners, self._photos).by_owner if pictures else {}
+        try:
+            self.by_owner = match_masks(self.folder, self._owners, self._photos).by_owner
+        except InputError:
+            if self.folder.is_dir() and find_pictures(self.folder):
+                raise
+            self.by_owner = {}  # no masks yet, which is no fault here
 
     def add(self, photo: str, mask: np.ndarray, maker: Maker) -> str:
         """Save a 0 and 255 mask of the photo's size under the first free name, and return that name."""

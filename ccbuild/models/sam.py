@@ -21,7 +21,7 @@ from ccbuild.images.pixels import shrink, to_float
 from ccbuild.models.precision import mixed_precision
 
 NATIVE_SIDE = 1024
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 PROMPTS_AT_ONCE = 4  # larger batches outgrow a CPU's cache
 BOX_CORNERS, PADDING = (2, 3), -1  # SAM's labels for points that are not clicks
 MAX_LOGIT = 32.0
@@ -72,8 +72,8 @@ class Embedding:
     def refine(self, prompt: Prompt, earlier: Guess | None) -> Guess:
         return self._decode([prompt], earlier, several=False)[0][0]
 
-    def descriptors(self) -> np.ndarray:
-        return self.deepest.float().cpu().numpy()
+    def descriptors(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.coarse[0].permute(1, 2, 0).float().cpu().numpy(), self.deepest.float().cpu().numpy()
 
     @torch.inference_mode()
     def _decode(self, prompts: list[Prompt], earlier: Guess | None, *, several: bool) -> list[list[Guess]]:

@@ -33,6 +33,7 @@ class LiveWork:
     def __init__(self, folder: Path, masks: Path) -> None:
         self.lock = threading.RLock()
         self.fault: str | None = None
+        self._decided: object = None  # the stamp of the decisions.csv that is being obeyed
         self._folder, self._masks_folder = folder, masks
         self._picture = lru_cache(PICTURES_KEPT)(self._read_picture)
         self._load()

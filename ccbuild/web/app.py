@@ -91,7 +91,7 @@ class Api:
         following = _body().get("next")
         ahead = map(self._photo, following[:PHOTOS_AHEAD] if isinstance(following, list) else [])
         self.outliner.prepare([photo, *ahead])
-        return {"ready": self.outliner.has_seen(photo), "hindrance": self.outliner.hindrance}
+        return {"delay": self.outliner.delay(photo), "hindrance": self.outliner.hindrance}
 
     def decide(self, photo: Photo) -> Json:
         """The answer tells what the changed fields were `before`, for undoing."""

@@ -37,7 +37,7 @@ def parse_sketch(body: dict[str, Any]) -> Sketch:
 
 def parse_changes(body: dict[str, Any]) -> dict[str, Any]:
     """Return the fields of a Decision that the request sets; None takes one back."""
-    changes = {field: body[field] for field in ("keep", "corners", "crop") if field in body}
+    changes: dict[str, Any] = {field: body[field] for field in ("keep", "corners", "crop") if field in body}
     if not changes or not isinstance(changes.get("keep"), bool | None):
         raise InputError("A decision sets keep (true, false or null), corners or crop.")
     if changes.get("corners") is not None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 EMBEDDINGS_KEPT = 24  # 10 to 20 MB each
 GUESSES_KEPT = 256
+PATIENCE_SECONDS = 20
 
 
 class Outliner:
@@ -45,8 +46,12 @@ class Outliner:
             self._ahead = [photo for photo in photos if photo.size]
             self._changed.notify_all()
 
-    def has_seen(self, photo: Photo) -> bool:
-        return pixels_version(photo) in self._embeddings
+    def delay(self, photo: Photo) -> str | None:
+        """Return why a click on the photo would have to wait, if it would."""
+        if self.hindrance or pixels_version(photo) in self._embeddings:
+            return None
+        is_loaded = self.maker.labelling == Labelling.CLICKED
+        return "SAM is looking at this photo." if is_loaded else "SAM is loading; the first run downloads it."
 
     def embedding(self, photo: Photo) -> Encoded | None:
         """Wait until SAM has looked at the photo. Return None if there is no SAM."""
@@ -72,7 +77,7 @@ class Outliner:
             raise InputError("The mask marks nothing. Delete it, and make a new one.")
         start = None if base is None else prompt_for(base)
         if (embedding := self.embedding(photo)) is None:
-            boxed = replace(prompt, box=prompt.box or (start and start.box))
+            boxed = replace(prompt, box=prompt.box or (start.box if start else None))
             return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
         from ccbuild.models.sam import using_threads
 
@@ -87,7 +92,8 @@ class Outliner:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._thread.join()  # torch aborts the process if Python ends in the middle of its work
+        # torch aborts if Python ends in the middle of its work; a download is not worth the wait.
+        self._thread.join(PATIENCE_SECONDS)
 
     def _follow(self, photo: Photo, prompt: Prompt, reading: int) -> Guess:
         """Each click corrects the guess before it, as in SAM's training."""

@@ -82,7 +82,7 @@ def _saved_mask(source: MaskSource, photo: Photo) -> dict[str, Any]:
     assert photo.size
     assert photo.crop
     maker = source.maker()
-    view = {
+    view: dict[str, Any] = {
         "name": source.name,
         "labelling": maker and maker.labelling,
         "own_file": isinstance(source, MaskPicture),

@@ -30,13 +30,12 @@ export function maskTool(editor) {
   }
 
   async function prepare() {
-    clearTimeout(poll);
     const { id } = editor.card;
     const answer = await call(address(id, "prepare"), { next: editor.following(PHOTOS_AHEAD) });
     if (editor.card?.id !== id) return;
-    const waiting = !answer.ready && !answer.hindrance;
-    Object.assign($("status"), { hidden: !waiting, textContent: "SAM is looking at this photo. You can click already." });
-    if (waiting) poll = setTimeout(prepare, POLL_MILLISECONDS);
+    Object.assign($("status"), { hidden: !answer.delay, textContent: `${answer.delay} You can click already.` });
+    clearTimeout(poll);
+    if (answer.delay) poll = setTimeout(prepare, POLL_MILLISECONDS);
     if (hindrance !== answer.hindrance) {
       hindrance = answer.hindrance;
       editor.redraw();

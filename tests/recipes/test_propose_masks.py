@@ -1,0 +1,67 @@
+import json
+import shutil
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import ccbuild
+from ccbuild.dataset.work import read_work
+from ccbuild.samples.folders import write_sample_scenes
+from ccbuild_cli.main import main
+from tests.web.rooms import iou
+
+
+def assert_model_labelled(subset, sources):
+    pairs = [json.loads(line) for line in (subset / "pairs.jsonl").read_text().splitlines()]
+    labelled = {pair["mask_source"] for pair in pairs if pair["mask_labelling"] == "model-labelled"}
+    assert labelled
+    assert labelled == {pair["mask_source"] for pair in pairs} & sources
+    assert "**model-labelled**: facebook/sam2.1-hiera-tiny" in (subset / "README.md").read_text()
+
+
+def test_a_bare_photo_gets_its_objects_and_the_others_keep_their_masks(sam, project):
+    masks, photo = project / "masks", next(p for p in read_work(project / "work").photos if p.kept)
+    own = list(masks.glob(f"{photo.id}_*"))
+    truths = [ccbuild.read_mask(path) for path in own]
+    for path in own:
+        path.unlink()
+    others = {path: path.read_bytes() for path in masks.iterdir()}
+
+    assert ccbuild.propose_masks(project / "work", masks, workers=1).written["masks"] in (1, 2)
+    assert all(path.read_bytes() == content for path, content in others.items())
+    first = ccbuild.read_mask(masks / f"{photo.id}_1.png")
+    assert first.sum() == first[photo.crop.slices].sum()
+    assert max(iou(first, truth) for truth in truths) > 0.7
+    assert ccbuild.propose_masks(project / "work", masks).written["masks"] == 0
+
+    ccbuild.make_composites(project / "work", project / "set", masks=masks, references=1, workers=1)
+    assert_model_labelled(project / "set" / "HChecker", {f"{photo.id}_1.png", f"{photo.id}_2.png"})
+
+
+def test_a_scene_gets_one_set_of_masks_that_make_hvidit_uses(sam, tmp_path):
+    scenes, masks = write_sample_scenes(tmp_path, 1)
+    shutil.rmtree(masks)
+    (scenes / "spoilt").mkdir()
+    (scenes / "spoilt" / "shot.jpg").write_bytes(b"not a picture")
+    summary = ccbuild.propose_masks(scenes, masks, workers=1)
+    assert [drop.name for drop in summary.inputs["scenes"].dropped] == ["spoilt"]
+    written = {path.relative_to(masks).as_posix() for path in masks.rglob("*.png")}
+    assert len(written) in (1, 2)
+
+    ccbuild.make_hvidit(scenes, tmp_path / "set", masks=masks, workers=1)
+    assert_model_labelled(tmp_path / "set" / "HVIDIT", written)
+
+
+def test_without_the_extra_the_command_names_it(samples, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    result = CliRunner().invoke(main, ["propose-masks", str(samples / "work"), "-o", str(tmp_path / "masks")])
+    assert result.exit_code == 1
+    assert result.stderr.strip().endswith("pip install '.[segment]'")
+    assert not (tmp_path / "masks").exists()
+
+
+def test_a_folder_that_holds_no_model_gets_one_line(samples, tmp_path):
+    pytest.importorskip("transformers", reason="needs the extra: pip install '.[segment]'")
+    with pytest.raises(ccbuild.CcbuildError, match="cannot be loaded as a SAM 2 model"):
+        ccbuild.propose_masks(samples / "work", tmp_path / "masks", model=tmp_path, workers=1)
