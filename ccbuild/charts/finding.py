@@ -19,6 +19,7 @@ from ccbuild.images.reading import photo_size, read_photo
 
 DETECTORS = {"ccbuild": locate_charts, "colour": locate_by_segmentation}
 MIN_SIDE = 12  # pixels; four rows of patches need more
+WORTH_REDUCING = 2500  # pixels on the longer side; below it a second search costs more than reducing saves
 FIRST_LOOK = 1000  # pixels on the longer side: a quarter of a 12 MP photo
 READABLE_PITCH = 20  # pixels; in smaller patches a reduced JPEG's colours bleed into the interior
 
@@ -44,9 +45,13 @@ def find_charts_in_file(
 
     A large JPEG is decoded reduced, to a longer side of 1000 or more, and again only if it needs more.
     """
-    picture = read_photo(path, FIRST_LOOK if detector == "ccbuild" else None)
+    path = Path(path)
+    reducible = detector == "ccbuild" and path.suffix.lower() not in RAW_SUFFIXES
+    if not reducible or max(full_size := photo_size(path)) <= WORTH_REDUCING:
+        picture = read_photo(path)
+        return find_charts(picture, detector), picture
+    picture = read_photo(path, FIRST_LOOK)
     size = size_of(picture)
-    full_size = photo_size(Path(path)) if Path(path).suffix.lower() not in RAW_SUFFIXES else size
     charts = rescaled(find_charts(picture, detector), size, full_size)
     pitch = min((pitches(chart.centres).min() for chart in charts), default=0)
     needed = int(max(full_size) * READABLE_PITCH / pitch) if charts else 2 * FIRST_LOOK
