@@ -15,11 +15,11 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ccbuild.charts.finding import find_charts, find_charts_in_file
+from ccbuild.charts.finding import WORTH_REDUCING, find_charts, find_charts_in_file
 from ccbuild.charts.grid import GRID, project
 from ccbuild.charts.segmentation import locate_by_segmentation
 from ccbuild.images.pixels import to_uint8
-from ccbuild.images.reading import read_photo
+from ccbuild.images.reading import photo_size, read_photo
 from ccbuild.samples.posed_charts import BOARDS, CHARTS, random_photo
 from tests.benchmarks.timing import SHARED, race, show
 from tests.charts.labelled import labelled_photos, tally
@@ -75,7 +75,9 @@ def beside_peers(photos):
             print(f"  {name:20}", dict(tally([found for _, found in run], [photos[path] for path in paths])))
 
 
-def from_files(photos):
+def from_files(paths):
+    photos = [path for path in paths if max(photo_size(path)) > WORTH_REDUCING]
+
     def each(find):
         for path in photos:
             find(path)
@@ -84,8 +86,8 @@ def from_files(photos):
         "decoded in full": partial(each, lambda path: find_charts(read_photo(path))),
         "decoded reduced where that is enough": partial(each, find_charts_in_file),
     }
-    seconds = {name: taken / len(photos) for name, taken in race(contenders, 1, time.process_time).items()}
-    show(f"From the file, mean of {len(photos)}", seconds, "decoded in full")
+    seconds = {name: taken / len(photos) for name, taken in race(contenders, 3, time.process_time).items()}
+    show(f"From a large JPEG, mean of {len(photos)}", seconds, "decoded in full")
 
 
 def on_renderings():
