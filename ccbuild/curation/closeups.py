@@ -46,7 +46,7 @@ class Closeup:
     edge_energy: float  # the sum of their squares
     object_orientations: np.ndarray  # the same, zero beyond the object's rim
     levels: np.ndarray  # (samples, 3) uint8 sRGB of the object
-    surroundings: np.ndarray  # (n, 3) uint8 sRGB of pixels spread over the background
+    surroundings: np.ndarray  # (3,) float32, the background's mean levels
 
 
 def frame(mask: np.ndarray) -> Framing:
@@ -65,6 +65,7 @@ def frame(mask: np.ndarray) -> Framing:
     cover = resize(mask[box.slices], size)
     inside = (cover >= min(128, cover.max())).view(np.uint8)
     distance = np.subtract(*(cv2.distanceTransform(part, cv2.DIST_L2, 3) for part in (1 - inside, inside)))
+    distance = distance.clip(-sum(size), sum(size))  # endless where the mask leaves no background
     return Framing(
         box=box,
         size=size,
@@ -92,7 +93,7 @@ def close_up(shot: np.ndarray, framing: Framing, offset: Offset) -> Closeup:
         edge_energy=cv2.norm(field, cv2.NORM_L2SQR),
         object_orientations=cv2.copyTo(field, (framing.distance < RIM).view(np.uint8)),
         levels=pixels[framing.samples],
-        surroundings=pixels[framing.surroundings],
+        surroundings=pixels[framing.surroundings].mean(axis=0, dtype=np.float32),
     )
 
 

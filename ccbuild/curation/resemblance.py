@@ -54,11 +54,11 @@ def recolouring(first: Closeup, second: Closeup) -> float:
 
     The object may get more or less of a coloured lamp than they do, so the kindest share is taken.
     """
-    lit = [shot.surroundings.mean(axis=0, dtype=np.float32) + 1 for shot in (first, second)]
-    half_cast = (lit[1] / lit[0])[:, None] ** (CAST_SHARES / 2)
-    a, b = first.levels.T * half_cast + 1, second.levels.T / half_cast + 1
+    half_cast = ((second.surroundings + 1) / (first.surroundings + 1))[:, None] ** (CAST_SHARES / 2)
+    old, new = (np.ascontiguousarray(shot.levels.T, np.float32) for shot in (first, second))
+    a, b = old * half_cast + 1, new / half_cast + 1
     peak_a, peak_b = a.max(axis=1, keepdims=True), b.max(axis=1, keepdims=True)
-    level = np.minimum(first.levels.max(axis=1), second.levels.max(axis=1))
+    level = np.minimum(old.max(axis=0), new.max(axis=0))
     ratios = np.log((a / peak_a * level + COLOUR_FLOOR) / (b / peak_b * level + COLOUR_FLOOR))
     return float(np.median(np.ptp(ratios, axis=1), axis=1).min())
 

@@ -40,7 +40,7 @@ def choose_swaps(
 
 
 def _warmth(closeup: Closeup) -> float:
-    red, _, blue = closeup.surroundings.mean(axis=0) + closeup.levels.mean(axis=0) + 1
+    red, _, blue = closeup.surroundings + closeup.levels.mean(axis=0) + 1
     return float(np.log(red / blue))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -69,7 +69,7 @@ class Subset:
         self, built: Built, drops: dict[str, list[Drop]], options: dict[str, Any], pages: dict[str, str]
     ) -> None:
         """Write the lists, the records and the `pages`, then delete what earlier runs left over."""
-        rows = ({"input": kind, **asdict(drop)} for kind, dropped in drops.items() for drop in dropped)
+        rows = ({"input": kind, **vars(drop)} for kind, dropped in drops.items() for drop in dropped)
         texts = {
             layout.MANIFEST: format_manifest(layout.FORMAT, options=options),
             layout.DROPS: format_lines(rows),

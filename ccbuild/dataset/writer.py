@@ -54,10 +54,16 @@ class Batch:
     pairs: list[dict[str, Any]] = field(default_factory=list)  # the lines of pairs.jsonl
     drops: dict[str, list[Drop]] = field(default_factory=dict)  # by kind of input: photos, masks, references
     sheets: dict[str, Sheet] = field(default_factory=dict)
+    _masks: dict[Foreground, bytes] = field(default_factory=dict)  # a scene's shots share their masks
 
     def write(self, name: str, content: bytes) -> None:
         self.output.write(name, content)
         self.files.append(name)
+
+    def write_mask(self, name: str, foreground: Foreground) -> None:
+        if foreground not in self._masks:
+            self._masks[foreground] = encode_png(foreground.whole_mask())
+        self.write(name, self._masks[foreground])
 
     def drop(self, kind: str, *drops: Drop) -> None:
         self.drops.setdefault(kind, []).extend(drops)
@@ -65,7 +71,7 @@ class Batch:
     def done(self, *, lasting: bool = True, **more: Any) -> Done:
         for name, sheet in self.sheets.items():
             self.write(name, sheet.encode())
-        drops = {kind: [asdict(drop) for drop in dropped] for kind, dropped in self.drops.items()}
+        drops = {kind: [vars(drop) for drop in dropped] for kind, dropped in self.drops.items()}
         result = {"pairs": self.pairs, "drops": drops, "sheets": list(self.sheets), **more}
         return Done(result, self.files, lasting)
 
@@ -100,7 +106,7 @@ class RealWriter:
         mask_number = list(self._composites).index(foreground) + 1
         mask, sheet = layout.mask_name(photo_id, mask_number), layout.sheet_name(photo_id, mask_number)
         if number == 1:
-            batch.write(mask, encode_png(foreground.whole_mask()))
+            batch.write_mask(mask, foreground)
             if batch.with_sheets and mask_number == 1:
                 batch.sheets[sheet] = Sheet(self._real, foreground.box, foreground.mask)
         if sheet in batch.sheets:

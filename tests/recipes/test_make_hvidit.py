@@ -244,3 +244,13 @@ def test_the_real_sets_fill_both_splits(shared, tmp_path, name):
     summary = ccbuild.make_hvidit(folder / name, tmp_path, masks=folder / f"{name}_masks")
     assert summary.written["train pairs"]
     assert summary.written["test pairs"]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("marked", [np.s_[:], np.s_[150], np.s_[-1, -1]], ids=["all", "line", "corner"])
+def test_extreme_masks_are_judged_without_trouble(tmp_path, marked):
+    mask = np.zeros_like(room()[2])
+    mask[marked] = 255
+    files = with_second_shot(room()[1]) | {"drawn/x_1.png": mask}
+    pairs, _ = build(tmp_path, files, min_foreground=0, max_foreground=1)
+    assert len(pairs) == 2
