@@ -1,7 +1,7 @@
 """JSON and JSON Lines files that ccbuild writes and reads back."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +10,6 @@ from ccbuild.dataset.tables import read_text
 from ccbuild.errors import InputError
 
 Record = TypeVar("Record")
-
-MAX_STORED_BYTES = 2**32
 
 
 def format_manifest(format_version: int, **content: Any) -> str:
@@ -35,17 +33,18 @@ def read_manifest(path: Path, format_version: int) -> dict[str, Any]:
     return dict(manifest)
 
 
-def format_lines(rows: Iterable[dict[str, Any]]) -> str:
-    return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
+def format_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    return (f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
 
 
-def read_records(path: Path, parse: Callable[[dict[str, Any]], Record]) -> list[Record]:
-    records = []
-    for number, line in enumerate(read_text(path, MAX_STORED_BYTES).split("\n"), 1):
-        try:
-            records += [parse(json.loads(line))] if line.strip() else []
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path}, line {number}: is damaged. Run the command that wrote it again."
-            ) from error
-    return records
+def read_records(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Iterator[Record]:
+    """Yield each line's record, one at a time, since a large subset's would fill the memory."""
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield parse(json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise InputError(
+                    f"{path}: line {number} is damaged. Remove the file, and build it again."
+                ) from error

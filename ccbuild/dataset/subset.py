@@ -1,9 +1,14 @@
 """One subset of a DATASET while it is built, and the lists that it shares with the others."""
 
-from collections.abc import Callable, Iterator, Sequence
+import io
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from ccbuild.dataset import layout
@@ -11,7 +16,7 @@ from ccbuild.dataset.drops import Drop
 from ccbuild.dataset.layout import Split
 from ccbuild.dataset.stored import format_lines, format_manifest, read_manifest, read_records
 from ccbuild.dataset.tables import read_text
-from ccbuild.jobs.files import digest
+from ccbuild.jobs.files import Content, digest
 from ccbuild.jobs.journal import Journal, SomeTask
 from ccbuild.jobs.output import Output, claim_output
 
@@ -22,11 +27,22 @@ MAX_SHEETS = 24
 class Built:
     """What the tasks' batches hold, taken together."""
 
-    pairs: list[dict[str, Any]]  # the lines of pairs.jsonl
-    drops: dict[str, list[Drop]]
-    sheets: list[str]
-    files: list[str]
-    reused: int  # tasks that an earlier run had finished
+    journal: Journal[Any]
+    splits: Mapping[str, Split] = field(default_factory=dict)  # by scene, where settled only afterwards
+
+    def pairs(self) -> Iterator[dict[str, Any]]:
+        """Yield the lines of pairs.jsonl."""
+        for result in self.journal.results():
+            for pair in result["pairs"]:
+                yield pair | {"split": self.splits.get(pair["scene"], pair["split"])}
+
+    def drops(self) -> dict[str, list[Drop]]:
+        """Return the drops by kind of input."""
+        drops: dict[str, list[Drop]] = defaultdict(list)
+        for result in self.journal.results():
+            for kind, rows in result["drops"].items():
+                drops[kind] += map(Drop.from_json, rows)
+        return dict(drops)
 
 
 @dataclass(frozen=True)
@@ -49,45 +65,46 @@ class Subset:
         still_holds: Callable[[SomeTask, Any], bool] = lambda task, result: True,
     ) -> Built:
         """Run the tasks that no earlier run finished. Each returns `Batch.done()`."""
-        journal = Journal(self.output, "tasks", tasks, still_holds)
+        built = Built(Journal(self.output, "tasks", tasks, still_holds))
         listed = self.output.folder / layout.PAIRS
-        earlier = read_records(listed, dict) if listed.exists() and not journal.is_complete else []
-        if earlier:
+        if built.journal.is_complete or not listed.exists():
+            built.journal.finish(label, workers)
+            return built
+        with tempfile.TemporaryDirectory() as scratch:
+            earlier = Path(shutil.copy(listed, scratch))
             # Should this run stop midway, the lists must not name files that it was replacing.
-            self._write_lists([pair for result in journal.results for pair in result["pairs"]])
-        results = journal.finish(label, workers)
-        drops: dict[str, list[Drop]] = {}
-        for result in results:
-            for kind, rows in result["drops"].items():
-                drops.setdefault(kind, []).extend(map(Drop.from_json, rows))
-        pairs, sheets = ([item for result in results for item in result[key]] for key in ("pairs", "sheets"))
-        if earlier and not pairs:  # nothing was replaced, so a mistaken option costs nothing
-            self._write_lists(earlier)
-        return Built(pairs, drops, sheets, journal.files, journal.reused)
+            self._write_lists(built.pairs())
+            built.journal.finish(label, workers)
+            if not any(built.pairs()):  # nothing was replaced, so a mistaken option costs nothing
+                self._write_lists(read_records(earlier, dict))
+        return built
 
     def publish(
         self, built: Built, drops: dict[str, list[Drop]], options: dict[str, Any], pages: dict[str, str]
     ) -> None:
         """Write the lists, the records and the `pages`, then delete what earlier runs left over."""
         rows = ({"input": kind, **vars(drop)} for kind, dropped in drops.items() for drop in dropped)
-        texts = {
+        texts: dict[str, Content] = {
             layout.MANIFEST: format_manifest(layout.FORMAT, options=options),
             layout.DROPS: format_lines(rows),
             **pages,
         }
         for name, text in texts.items():
             self.output.write(name, text)
-        self.output.keep_only([*built.files, *texts, *self._write_lists(built.pairs)])
+        self.output.keep_only(chain(built.journal.files(), texts, self._write_lists(built.pairs())))
         self.root.keep_only([layout.list_name(layout.ROOT_LIST_PREFIX, split) for split in Split])
 
-    def _write_lists(self, pairs: list[dict[str, Any]]) -> list[str]:
-        self.output.write(layout.PAIRS, format_lines(pairs))
-        for split in Split:
-            names = (PurePosixPath(pair["composite"]).name for pair in pairs if pair["split"] == split)
-            self.output.write(layout.list_name(self.name, split), "".join(f"{name}\n" for name in names))
-            self.root.write(
-                layout.list_name(layout.ROOT_LIST_PREFIX, split), "".join(self._root_lines(split))
-            )
+    def _write_lists(self, pairs: Iterable[dict[str, Any]]) -> list[str]:
+        lists = {split: io.StringIO() for split in Split}
+
+        def listing(pair: dict[str, Any]) -> dict[str, Any]:
+            lists[pair["split"]].write(f"{pair['composite'].rpartition('/')[2]}\n")
+            return pair
+
+        self.output.write(layout.PAIRS, format_lines(map(listing, pairs)))
+        for split, names in lists.items():
+            self.output.write(layout.list_name(self.name, split), names.getvalue())
+            self.root.write(layout.list_name(layout.ROOT_LIST_PREFIX, split), self._root_lines(split))
         return [layout.PAIRS, *(layout.list_name(self.name, split) for split in Split)]
 
     def _root_lines(self, split: Split) -> Iterator[str]:

@@ -11,6 +11,7 @@ from ccbuild.dataset.exported import Outcome, described
 from ccbuild.dataset.layout import Split
 from ccbuild.dataset.naming import Named
 from ccbuild.dataset.stored import format_lines, format_manifest
+from ccbuild.jobs.files import Content
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
@@ -40,7 +41,7 @@ def photo_tasks(pairs: Sequence[Named], conversion: Conversion) -> list[PhotoTas
     return [PhotoTask(list(sharing), conversion) for _, sharing in photos]
 
 
-def tree_lists(pairs: Sequence[Named], options: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def tree_lists(pairs: Sequence[Named], options: dict[str, Any]) -> Iterator[tuple[str, Content]]:
     """Yield the name and text of every list and record of the iHarmony4 layout."""
     for subset, group in groupby(pairs, key=lambda pair: pair.subset):
         members = list(group)
@@ -54,7 +55,7 @@ def tree_lists(pairs: Sequence[Named], options: dict[str, Any]) -> Iterator[tupl
         yield layout.list_name(layout.ROOT_LIST_PREFIX, split), "".join(lines)
 
 
-def diffharmony_lists(pairs: Sequence[Named]) -> Iterator[tuple[str, str]]:
+def diffharmony_lists(pairs: Sequence[Named]) -> Iterator[tuple[str, Content]]:
     for split in Split:
         yield f"{split}.jsonl", format_lines({"file_name": p, "text": ""} for p in _composites(pairs, split))
 

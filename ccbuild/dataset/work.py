@@ -62,7 +62,7 @@ def read_work(folder: Path) -> Work:
         cause = "is not a finished WORK folder" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {cause}. Make it with: ccbuild extract-checkers PHOTOS -o WORK")
     manifest = read_manifest(folder / MANIFEST, FORMAT)
-    photos = read_records(folder / PHOTOS, Photo.from_json)
+    photos = list(read_records(folder / PHOTOS, Photo.from_json))
     # WORK may have moved with the photos or without them.
     places = [folder.resolve() / place for place in reversed(manifest["photos"].values())]
     found = (place for place in places if any((place / photo.name).is_file() for photo in photos))

@@ -1,6 +1,6 @@
 """Write the pictures of a subset, and record each pair. Both constructions write through here."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class Batch:
         for name, sheet in self.sheets.items():
             self.write(name, sheet.encode())
         drops = {kind: [vars(drop) for drop in dropped] for kind, dropped in self.drops.items()}
-        result = {"pairs": self.pairs, "drops": drops, "sheets": list(self.sheets), **more}
+        result = {"pairs": self.pairs, "drops": drops, **more}
         return Done(result, self.files, lasting)
 
 
@@ -111,6 +111,7 @@ class RealWriter:
                 batch.sheets[sheet] = Sheet(self._real, foreground.box, foreground.mask)
         if sheet in batch.sheets:
             batch.sheets[sheet].add(pixels)
+            more["sheet"] = sheet
         composite = layout.composite_name(photo_id, mask_number, number)
         batch.write(composite, self._jpeg.edited(foreground.box, pixels))
         batch.pairs.append(
@@ -127,7 +128,7 @@ class RealWriter:
                 "mask_labelling": foreground.maker and foreground.maker.labelling,
                 "mask_tool": foreground.maker and foreground.maker.tool,
                 "foreground_share": round(foreground.share, 5),
-                **asdict(change),
+                **vars(change),
                 **more,
             }
         )

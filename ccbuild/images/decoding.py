@@ -17,6 +17,7 @@ from ccbuild.images.folders import HEIC_SUFFIXES
 from ccbuild.images.pixels import Size
 
 MAX_PIXELS = 160_000_000
+DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
 # libjpeg's other warnings are about odd headers and padding, which many cameras write.
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
 
@@ -82,9 +83,7 @@ def upright_samples(path: Path, picture: Image.Image, at_least: int | None = Non
         samples = _decode_jpeg(path.read_bytes(), picture, at_least)
     elif picture.format == "PNG":
         samples = imagecodecs.png_decode(path.read_bytes())
-    elif picture.format == "TIFF" and _tiff_tag(picture, ExifTags.Base.BitsPerSample) in (
-        (16,) * n for n in (3, 4)
-    ):
+    elif picture.format == "TIFF" and _tiff_tag(picture, ExifTags.Base.BitsPerSample) in DEEP_COLOUR:
         samples = imagecodecs.tiff_decode(path.read_bytes())  # Pillow would cut these to 8 bits
         if _tiff_tag(picture, ExifTags.Base.PlanarConfiguration) == 2:
             samples = np.moveaxis(samples, 0, -1)

@@ -13,17 +13,22 @@ from ccbuild.errors import CcbuildError
 
 PARTIAL_PREFIX = ".ccbuild-partial-"
 
+Content = bytes | str | Iterable[str]  # a long text comes in pieces, so that it is never held whole
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+
+def write_atomically(path: Path, content: Content) -> None:
     """Write beside `path`, then rename. Text is UTF-8, and missing folders are made."""
-    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{threading.get_ident()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(data)
+            if isinstance(content, bytes | bytearray):
+                partial.write_bytes(content)
+            else:
+                with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                    file.writelines([content] if isinstance(content, str) else content)
             partial.replace(path)
-        except OSError:
+        except BaseException:
             partial.unlink(missing_ok=True)
             raise
     except OSError as error:

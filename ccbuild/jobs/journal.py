@@ -1,6 +1,7 @@
 """Run tasks resumably: a finished task is remembered under a key made of all that it depends on."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -46,57 +47,55 @@ class Journal(Generic[SomeTask]):
         self._output = output
         self._path: Path = output.state / f"{name}.jsonl"
         self._keys = [digest(__version__, task.key()) for task in tasks]
-        earlier = {entry["key"]: entry for entry in read_lines(self._path) if isinstance(entry, dict)}
-        self._entries: dict[str, dict[str, Any]] = {}
-        self._pending: dict[str, SomeTask] = {}
-        for key, task in zip(self._keys, tasks, strict=True):
-            entry = earlier.get(key)
-            if entry and entry["lasting"] and self._is_intact(entry) and still_holds(task, entry["result"]):
-                self._entries[key] = entry
-            else:
-                self._pending[key] = task
-        self.reused = len(self._entries)
+        self._pending = dict(zip(self._keys, tasks, strict=True))
+        self._entries: dict[str, bytes] = {}  # compressed JSON: as objects they take twenty times the memory
+        for entry in read_lines(self._path):
+            task = self._pending.get(entry["key"]) if isinstance(entry, dict) else None
+            if task and self._is_intact(entry) and still_holds(task, entry["result"]):
+                self._entries[entry["key"]] = _pack(json.dumps(entry))
+                del self._pending[entry["key"]]
 
-    @property
-    def results(self) -> list[Any]:
-        """The results of the finished tasks, in the tasks' order."""
-        return [self._entries[key]["result"] for key in self._keys if key in self._entries]
+    def results(self) -> Iterator[Any]:
+        """Yield the results of the finished tasks, in the tasks' order."""
+        return (json.loads(line)["result"] for line in self._lines())
 
-    @property
-    def files(self) -> list[str]:
-        return [name for entry in self._entries.values() for name in entry["files"]]
+    def files(self) -> Iterator[str]:
+        return (name for line in self._lines() for name in json.loads(line)["files"])
 
     @property
     def is_complete(self) -> bool:
         return not self._pending
 
-    def finish(self, label: str, workers: int | None) -> list[Any]:
-        """Run the tasks that are left, and return the results of all."""
+    def finish(self, label: str, workers: int | None) -> None:
+        """Run the tasks that are left."""
         tasks = list(self._pending.values())
-        return self._record(run_tasks(partial(_run, self._output), tasks, label=label, workers=workers))
+        self._record(run_tasks(partial(_run, self._output), tasks, label=label, workers=workers))
 
-    def finish_here(self) -> list[Any]:
+    def finish_here(self) -> None:
         """The same, one by one, for tasks that spread their own work over the cores."""
-        return self._record(_run(self._output, task) for task in self._pending.values())
+        self._record(_run(self._output, task) for task in self._pending.values())
 
-    def _record(self, entries: Iterator[dict[str, Any]]) -> list[Any]:
+    def _record(self, entries: Iterator[dict[str, Any]]) -> None:
         # Outdated entries are forgotten first, because the tasks overwrite their files.
-        self._save()
+        write_atomically(self._path, self._lines())
         for key, entry in zip(self._pending, entries, strict=True):
             line = json.dumps({"key": key, **entry})
             append_line(self._path, line)
-            self._entries[key] = json.loads(line)  # as a later run will see it
+            self._entries[key] = _pack(line)
         if self._pending:
             self._pending = {}
-            self._save()
-        return self.results
+            write_atomically(self._path, self._lines())
 
     def _is_intact(self, entry: dict[str, Any]) -> bool:
-        return all(_size(self._output.folder / name) == size for name, size in entry["files"].items())
+        sizes = entry["files"].items()
+        return entry["lasting"] and all(_size(self._output.folder / name) == size for name, size in sizes)
 
-    def _save(self) -> None:
-        entries = (self._entries[key] for key in self._keys if key in self._entries)
-        write_atomically(self._path, "\n".join(map(json.dumps, entries)))
+    def _lines(self) -> Iterator[str]:
+        return (zlib.decompress(self._entries[key]).decode() for key in self._keys if key in self._entries)
+
+
+def _pack(line: str) -> bytes:
+    return zlib.compress(f"{line}\n".encode(), level=1)
 
 
 def _run(output: Output, task: Task) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 import json
 import os
 import platform
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeGuard
 
 from ccbuild.errors import CcbuildError, InputError
-from ccbuild.jobs.files import PARTIAL_PREFIX, cannot_write, write_atomically
+from ccbuild.jobs.files import PARTIAL_PREFIX, Content, cannot_write, write_atomically
 
 STATE_FOLDER = ".ccbuild"
 LEDGER = "written.log"
@@ -25,7 +26,7 @@ class Output:
     def state(self) -> Path:
         return self.folder / STATE_FOLDER
 
-    def write(self, name: str, content: bytes | str) -> Path:
+    def write(self, name: str, content: Content) -> Path:
         """Write the file `name`, a POSIX path from the folder, atomically."""
         # Noted first, so that a later run can tidy up after a kill. A log for each process, because
         # appends from several machines to one file can interleave.
@@ -33,25 +34,27 @@ class Output:
         write_atomically(self.folder / name, content)
         return self.folder / name
 
-    def keep_only(self, names: Collection[str]) -> None:
+    def keep_only(self, names: Iterable[str]) -> None:
         """Delete each file that any run wrote here and that is not among `names`."""
-        logs = list(self.state.glob("written*.log"))
-        written = {name for log in logs for name in read_lines(log) if self._holds(name)}
-        for name in written.difference(names):
-            (self.folder / name).unlink(missing_ok=True)
-        for folder in {"", STATE_FOLDER} | {name.rpartition("/")[0] for name in written}:
+        kept, logs = set(names), list(self.state.glob("written*.log"))
+        folders = {"", STATE_FOLDER}
+        for name in (name for log in logs for name in read_lines(log) if _is_inside(name)):
+            folders.add(name.rpartition("/")[0])
+            if name not in kept:
+                (self.folder / name).unlink(missing_ok=True)
+        for folder in sorted(folders, reverse=True):
             for partial in (self.folder / folder).glob(f"{PARTIAL_PREFIX}*"):
                 partial.unlink(missing_ok=True)
             with suppress(OSError):  # only an empty folder goes
                 (self.folder / folder).rmdir()
-        write_atomically(self.state / LEDGER, "".join(f"{json.dumps(name)}\n" for name in sorted(set(names))))
+        write_atomically(self.state / LEDGER, (f"{json.dumps(name)}\n" for name in sorted(kept)))
         for log in logs:
             if log.name != LEDGER:
                 log.unlink()
 
-    @staticmethod
-    def _holds(name: object) -> bool:
-        return isinstance(name, str) and not name.startswith("/") and ".." not in name.split("/")
+
+def _is_inside(name: object) -> TypeGuard[str]:
+    return isinstance(name, str) and not name.startswith("/") and ".." not in name.split("/")
 
 
 @contextmanager
@@ -103,7 +106,7 @@ def append_line(path: Path, line: str) -> None:
         raise cannot_write(path, error) from error
 
 
-def read_lines(path: Path) -> Iterator[object]:
+def read_lines(path: Path) -> Iterator[Any]:
     """Yield the JSON value on each line of a log, but for lines that a kill has torn."""
     if path.is_file():
         with path.open("rb") as file:

@@ -19,6 +19,7 @@ from ccbuild.dataset.summary import Summary, Tally
 from ccbuild.dataset.trees import diffharmony_lists, photo_tasks, tree_lists
 from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
+from ccbuild.jobs.files import Content
 from ccbuild.jobs.journal import Journal, Task
 from ccbuild.jobs.output import claim_output
 from ccbuild.jobs.parallel import worker_count
@@ -55,8 +56,9 @@ def export(
         journal = Journal(claimed, "tasks", tasks)
         if not journal.is_complete:
             # Should this run stop midway, no list or shard of an earlier one may pass for its result.
-            claimed.keep_only(journal.files)
-        outcome = Outcome.of_results(journal.finish("Exporting", workers))
+            claimed.keep_only(journal.files())
+        journal.finish("Exporting", workers)
+        outcome = Outcome.of_results(list(journal.results()))
         dropped = {drop.name for drop in outcome.drops}
         kept = [pair for pair in pairs if pair.source.name not in dropped]
         if not kept:
@@ -66,11 +68,11 @@ def export(
             )
 
         written = {f"{split} pairs": sum(pair.split == split for pair in kept) for split in Split}
-        written |= {"shards": len(journal.files)} if format in PACKERS else {}
+        written |= {"shards": len(list(journal.files()))} if format in PACKERS else {}
         notes = list(_notes(kept, outcome, is_resized=bool(size or max_size)))
         summary = Summary({"pairs": Tally(len(kept), repeats + outcome.drops)}, written, notes)
         options = {"format": format, "max_size": max_size, "size": size, "quality": quality}
-        names = journal.files
+        names = list(journal.files())
         for name, text in _texts(kept, options, summary):
             claimed.write(name, text)
             names.append(name)
@@ -114,7 +116,9 @@ def _notes(pairs: Sequence[Named], outcome: Outcome, *, is_resized: bool) -> Ite
         yield f"{encoded} pairs were encoded again, since not all their pictures were upright RGB JPEGs."
 
 
-def _texts(pairs: Sequence[Named], options: dict[str, Any], summary: Summary) -> Iterator[tuple[str, str]]:
+def _texts(
+    pairs: Sequence[Named], options: dict[str, Any], summary: Summary
+) -> Iterator[tuple[str, Content]]:
     if options["format"] not in PACKERS:
         yield from tree_lists(pairs, {"command": "export", **options})
     if options["format"] == "diffharmony":

@@ -68,22 +68,23 @@ def extract_checkers(
             for name in names
         ]
         surveying = Journal(claimed, "surveys", surveys)
-        surveyed = surveying.finish("Reading photos", workers)
-        notes += _first_few([each["note"] for each in surveyed if each["note"]])
-        measured = develop_photos([Photo.from_json(each["record"]) for each in surveyed])
+        surveying.finish("Reading photos", workers)
+        notes += _first_few([each["note"] for each in surveying.results() if each["note"]])
+        measured = develop_photos([Photo.from_json(each["record"]) for each in surveying.results()])
         previewing = Journal(claimed, "previews", [PreviewTask(photo) for photo in measured if photo.frame])
         previewing.finish("Developing previews", workers)
         likeness = Likeness.measure(claimed, measured, workers)
         selected = select_photos(likeness.with_scenes(measured), likeness, criteria, decisions, masked)
 
-        cropping = Journal(claimed, "crops", crop_tasks(photos, selected) if write_crops else [])
-        crops = cropping.finish("Writing crops", workers)
+        crops = crop_tasks(photos, selected) if write_crops else []
+        cropping = Journal(claimed, "crops", crops)
+        cropping.finish("Writing crops", workers)
         result = work.Work(output, photos, criteria, decisions.digest, selected)
         summary = _summarise(result, len(crops), notes + decisions.notes)
         records = work.write_work(claimed, result)
         claimed.write(work.REPORT, work_report(result, likeness, summary))
         claimed.keep_only(
-            [*surveying.files, *previewing.files, *cropping.files, *records, work.MATCHES, work.REPORT]
+            [*surveying.files(), *previewing.files(), *cropping.files(), *records, work.MATCHES, work.REPORT]
         )
         if not (output / work.DECISIONS).exists():  # the user's file, so not written through `claimed`
             write_atomically(output / work.DECISIONS, empty_decisions())

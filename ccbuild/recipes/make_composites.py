@@ -1,6 +1,5 @@
 """make-composites: relight each foreground under other photos' lights (ccHarmony, section 2.3)."""
 
-from collections import Counter
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,8 +8,9 @@ from ccbuild import defaults
 from ccbuild.curation.foregrounds import ForegroundLimits
 from ccbuild.curation.light_splits import Precedents
 from ccbuild.curation.splits import Splitter
+from ccbuild.dataset.census import Census
 from ccbuild.dataset.layout import check_subset_name
-from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
+from ccbuild.dataset.subset import choose_for_sheets, open_subset
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
@@ -23,7 +23,7 @@ from ccbuild.recipes.publishing import Provenance, publish
 
 # Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
 # nearly white object, which most lights clip.
-CANDIDATES_PER_REFERENCE = 6
+CANDIDATES_PER_REFERENCE = 15
 
 
 def make_composites(
@@ -73,6 +73,7 @@ def make_composites(
                 CompositeTask(subject, plan.splits[photo.name], candidates, settings, photo.name in shown)
             )
         built = subset.build(tasks, "Relighting", workers, CompositeTask.still_holds)
+        census = Census(built.pairs())
 
         options = {
             "method": method,
@@ -88,20 +89,24 @@ def make_composites(
             "quality": quality,
             "device": device,
         }
-        notes = plan.notes + _shortfall(built, references)
-        kept = {"photos": "photo", "masks": "mask", "references": "composite"}
+        notes = plan.notes + _shortfall(census, references)
+        kept = {
+            "photos": census.distinct("real"),
+            "masks": len(census.masks),
+            "references": census.pairs.total(),
+        }
         drops = subjects.drops | {"references": plan.drops}
-        summary = publish(subset, built, Provenance("make-composites", options, kept, drops, notes))
+        summary = publish(subset, built, census, Provenance("make-composites", options, kept, drops, notes))
     # These speak of the user's folders, so they stay out of the card.
     return replace(summary, notes=subjects.notes + summary.notes)
 
 
-def _shortfall(built: Built, references: int) -> list[str]:
-    counts = Counter(pair["mask"] for pair in built.pairs)
-    if not (short := [count for count in counts.values() if count < references]):
+def _shortfall(census: Census, references: int) -> list[str]:
+    if not (short := [mask.pairs for mask in census.masks.values() if mask.pairs < references]):
         return []
     amount = f"{min(short)} to {max(short)}" if min(short) < max(short) else str(short[0])
     return [
-        f"{len(short)} of {len(counts)} foregrounds have fewer than {references} references ({amount}): "
-        "their split has no more usable lights from other scenes. Add photos, or --lights spectral."
+        f"{len(short)} of {len(census.masks)} foregrounds have fewer than {references} references "
+        f"({amount}): too few lights from other scenes of their split suit them. "
+        "Add photos, or other --lights."
     ]

@@ -8,6 +8,7 @@ from pathlib import Path
 from ccbuild import defaults
 from ccbuild.curation.foregrounds import ForegroundLimits
 from ccbuild.curation.splits import MIN_SCENES, Splitter
+from ccbuild.dataset.census import Census
 from ccbuild.dataset.layout import Split, check_subset_name
 from ccbuild.dataset.masked_scenes import find_masked_scenes
 from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
@@ -55,6 +56,7 @@ def make_hvidit(
         splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
         tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]
         built = _split_again(subset.build(tasks, "Swapping", workers), splitter, fixed)
+        census = Census(built.pairs())
 
         options = {
             "pairs_per_mask": pairs_per_mask,
@@ -66,18 +68,21 @@ def make_hvidit(
             "max_size": max_size,
             "quality": quality,
         }
-        kept = {"scenes": "scene", "masks": "mask_source", "swaps": "composite"}
-        notes = _notes(built, test_fraction)
-        return publish(subset, built, Provenance("make-hvidit", options, kept, drops, notes))
+        kept = {
+            "scenes": census.distinct("scene"),
+            "masks": census.distinct("mask_source"),
+            "swaps": census.pairs.total(),
+        }
+        notes = _notes(census, test_fraction)
+        return publish(subset, built, census, Provenance("make-hvidit", options, kept, drops, notes))
 
 
 def _split_again(built: Built, splitter: Splitter, fixed: Mapping[str, Split]) -> Built:
     """Only the scenes that gave a pair can fill a split, and those are known only afterwards."""
-    splits = splitter.split(sorted({pair["scene"] for pair in built.pairs}), fixed)
-    return replace(built, pairs=[pair | {"split": splits[pair["scene"]]} for pair in built.pairs])
+    return replace(built, splits=splitter.split(sorted({pair["scene"] for pair in built.pairs()}), fixed))
 
 
-def _notes(built: Built, test_fraction: float) -> list[str]:
-    if not test_fraction or any(pair["split"] == Split.TEST for pair in built.pairs):
+def _notes(census: Census, test_fraction: float) -> list[str]:
+    if not test_fraction or census.pairs[Split.TEST]:
         return []
     return [f"The test list is empty: a split needs at least {2 * MIN_SCENES} scenes that give pairs."]

@@ -31,6 +31,7 @@ from ccbuild.recipes.planning import Paths, Subject, find_subjects, plan_lights
 from ccbuild.recipes.real_images import frame_of
 
 CANDIDATES = 60
+PROVEN_SHUFFLE = 0  # a foreground is kept only if this order of the lights holds one that suits it
 SAMPLE_PIXELS = 400
 
 
@@ -39,7 +40,6 @@ class _Item:
     photo: Photo
     real: np.ndarray  # (size, size, 3) uint8, shared by the photo's foregrounds
     foreground: Foreground
-    fallback: Reference | None = None  # a reference that is known to suit it
 
 
 class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
@@ -83,8 +83,8 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         for items, drops in run_tasks(load, chosen, label="Reading photos", workers=workers):
             self.dropped += drops
             for item in items:
-                if fallback := self._draw(item, shuffle=0):
-                    self._items.append(replace(item, fallback=fallback[0]))
+                if self._draw(item, PROVEN_SHUFFLE):
+                    self._items.append(item)
                 else:
                     self.dropped.append(Drop(item.foreground.name, Reason.NO_REFERENCE, "No light suits it."))
         if not self._items:
@@ -104,9 +104,8 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         """Return uint8 `real` (3, size, size) and `mask` (1, size, size), and the two lights as tensors."""
         item = self._items[index]
         shuffle = int(torch.randint(2**62, ()))
-        drawn = self._draw(item, shuffle) or [item.fallback]
+        drawn = self._draw(item, shuffle) or self._draw(item, PROVEN_SHUFFLE)
         reference = drawn[shuffle % len(drawn)]
-        assert reference
         return {
             "real": torch.from_numpy(item.real.transpose(2, 0, 1).copy()),
             "mask": torch.from_numpy(item.foreground.whole_mask()[None]),

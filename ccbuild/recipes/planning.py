@@ -105,7 +105,8 @@ def plan_lights(
             f"The test list is empty: it takes {2 * MIN_SCENES} scenes with masks, and there are {scenes}."
         )
 
-    pools, drops = {}, []
+    pools = {}
+    drops: list[Drop] = []
     for has_chart in sorted({bool(photo.charts) for photo in masked}):
         if lights is None and has_chart:
             own = _lights_of(subjects.work)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ccbuild.dataset import layout
+from ccbuild.dataset.census import Census
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.subset import Built, Subset
 from ccbuild.dataset.summary import Summary, Tally
@@ -17,26 +18,22 @@ CONSEQUENCES = (Reason.NO_MASK, Reason.PHOTO_DROPPED)
 class Provenance:
     command: str
     options: dict[str, Any]  # no path of the user's machine: the card is for sharing
-    inputs: dict[str, str]  # each kind of input, and the field of a pair that counts the kept ones
+    kept: dict[str, int]  # by kind of input
     drops: dict[str, list[Drop]]  # by kind of input, from before the tasks ran
     notes: list[str]
 
 
-def publish(subset: Subset, built: Built, provenance: Provenance) -> Summary:
-    drops = {kind: provenance.drops.get(kind, []) + built.drops.get(kind, []) for kind in provenance.inputs}
-    if not built.pairs:
-        raise InputError(f"{subset.output.folder}: no pair could be made. {_commonest(built.drops or drops)}")
-
-    def count(field: str) -> int:
-        return len({pair[field] for pair in built.pairs})
-
-    inputs = {kind: Tally(count(field), drops[kind]) for kind, field in provenance.inputs.items()}
-    written = {"real images": count("real"), "masks": count("mask")} | {
-        f"{split} pairs": sum(pair["split"] == split for pair in built.pairs) for split in layout.Split
-    }
+def publish(subset: Subset, built: Built, census: Census, provenance: Provenance) -> Summary:
+    late = built.drops()
+    drops = {kind: provenance.drops.get(kind, []) + late.get(kind, []) for kind in provenance.kept}
+    if not census.pairs:
+        raise InputError(f"{subset.output.folder}: no pair could be made. {_commonest(late or drops)}")
+    inputs = {kind: Tally(kept, drops[kind]) for kind, kept in provenance.kept.items()}
+    written = {"real images": census.distinct("real"), "masks": len(census.masks)}
+    written |= {f"{split} pairs": census.pairs[split] for split in layout.Split}
     report = subset.output.folder / layout.REPORT
     summary = Summary(inputs, written, provenance.notes, report)
-    pages = dataset_pages(subset.name, provenance.command, provenance.options, built, summary)
+    pages = dataset_pages(subset.name, provenance.command, provenance.options, census, summary)
     subset.publish(built, drops, {"command": provenance.command, **provenance.options}, pages)
     # Where the folder lies is no part of the dataset, so the pages do not mention it.
     return Summary(inputs, written, provenance.notes + layout.root_path_notes(subset.root.folder), report)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,11 @@ PREVIEW_QUALITY = 85
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(version=__version__, **values)
+    return "".join(render_in_pieces(template, **values))
+
+
+def render_in_pieces(template: str, **values: Any) -> Iterator[str]:
+    return _environment().get_template(template).generate(version=__version__, **values)
 
 
 def inline_picture(rgb: np.ndarray) -> str:

@@ -33,16 +33,16 @@ class Axis:
 def histogram(values: Numbers, title: str, x_label: str, y_label: str = "pairs") -> Markup:
     counts, edges = np.histogram(values, BINS)
     x, y = _axis(x_label, edges, LEFT, RIGHT), _axis(y_label, [0, max(counts.max(), 4)], BOTTOM, TOP)
-    bars = [(x.at(edges[i]), x.at(edges[i + 1]), y.at(count)) for i, count in enumerate(counts) if count]
+    bars = [(x.at(edges[i]), x.at(edges[i + 1]), y.at(n)) for i, n in enumerate(counts.tolist()) if n]
     return _draw(title, x, y, bars=bars)
 
 
-def balance(xs: Numbers, ys: Numbers, title: str, x_label: str, y_label: str) -> Markup:
-    """A scatter plot centred on zero."""
-    x = _axis(x_label, np.concatenate([xs, np.negative(xs)]), LEFT, RIGHT)
-    y = _axis(y_label, np.concatenate([ys, np.negative(ys)]), BOTTOM, TOP)
-    chosen = np.linspace(0, len(xs) - 1, min(len(xs), MAX_POINTS)).astype(int)
-    return _draw(title, x, y, points=[(x.at(xs[i]), y.at(ys[i])) for i in chosen])
+def balance(warmth: Numbers, brightness: Numbers, title: str) -> Markup:
+    """A scatter plot of lights or changes of light, in stops, centred on zero."""
+    x = _axis("cooler ← stops → warmer", np.concatenate([warmth, np.negative(warmth)]), LEFT, RIGHT)
+    y = _axis("darker ← stops → brighter", np.concatenate([brightness, np.negative(brightness)]), BOTTOM, TOP)
+    chosen = np.linspace(0, len(warmth) - 1, min(len(warmth), MAX_POINTS)).astype(int)
+    return _draw(title, x, y, points=[(x.at(warmth[i]), y.at(brightness[i])) for i in chosen])
 
 
 def curves(series: Mapping[str, tuple[Numbers, Numbers]], title: str, x_label: str, y_label: str) -> Markup:

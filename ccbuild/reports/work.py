@@ -1,6 +1,7 @@
 """WORK's report: each photo with its grid, crop and verdict."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.work import Work, preview_name
 from ccbuild.reports import plots
-from ccbuild.reports.pages import render
+from ccbuild.reports.pages import render_in_pieces
 
 CLOSEST_CALLS = 8
 
@@ -27,23 +28,21 @@ class Drawing:
     swatches: list[tuple[str, bool]]  # a CSS colour, and whether the patch is usable
 
 
-def work_report(work: Work, likeness: Likeness, summary: Summary) -> str:
+def work_report(work: Work, likeness: Likeness, summary: Summary) -> Iterator[str]:
     groups: dict[str, list[Photo]] = defaultdict(list, kept=[])
     for photo in work.photos:
         groups[photo.drop.reason if photo.drop else "kept"].append(photo)
     lights = [photo.light for photo in groups["kept"] if photo.charts and photo.charts[0].usable.any()]
     warmth, exposure = [light.warmth for light in lights], [light.exposure for light in lights]
     title = "The kept charts' lights, against standard light"
-    return render(
+    return render_in_pieces(
         "work.html",
         title=work.photos_folder.resolve().name,
         summary=summary,
         groups=groups,
         scenes=len({photo.scene for photo in groups["kept"]}),
         calls=closest_calls(work, likeness)[:CLOSEST_CALLS],
-        balance=plots.balance(warmth, exposure, title, "cooler ← stops → warmer", "darker ← stops → brighter")
-        if lights
-        else None,
+        balance=plots.balance(warmth, exposure, title) if lights else None,
         preview_name=preview_name,
         draw=_draw,
     )
