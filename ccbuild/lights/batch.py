@@ -132,7 +132,8 @@ def _relight_with_kernel(
         relighter = None
         for n in range(share, count, shares):
             if relighter is None or not one_foreground:
-                image, mask, source = (each[n % len(each)] for each in (pixels, weights, sources))
+                image, mask = pixels[n % len(pixels)], weights[n % len(weights)]
+                source = sources[n % len(sources)]
                 reuse = one_foreground and count > shares
                 relighter = CpuRelighter(image, mask, source, method, planar=planar, reuse=reuse)
             relighter.relight(targets[n % len(targets)], pictures[n], threads=threads // shares)

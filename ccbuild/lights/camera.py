@@ -44,7 +44,7 @@ _SRGB_CURVE = np.array([0.029, 1.316, 0.881])  # toe, low and high of the curve 
 _BRIGHT_GREYS = np.geomspace(0.25, 16, 49)  # in the strongest channel, where white is 1
 
 # Limits that keep the inverse calm, whatever the patches hold.
-_CURVE_REACH = np.array([5.0, 3.0, 3.0])  # natural log
+_CURVE_REACH = np.array([5.0, 3.0, 2.0])  # natural log
 _GAIN_REACH = 1.5  # natural log
 _WEAKEST_MIX = 0.2  # the least singular value
 

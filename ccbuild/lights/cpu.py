@@ -69,7 +69,9 @@ class CpuRelighter:
             rows = top, min(top + self._band_rows, height)
             if background and self._masked:
                 out[rows[0] : rows[1]] = self._image[rows[0] : rows[1]]
-            standard = np.empty(3 * RUN, self._real) if self._kept is None else self._kept[top:].reshape(-1)
+            standard = (
+                np.empty(3 * RUN, self._real) if self._kept is None else self._kept[slice(*rows)].ravel()
+            )
             self._kernel(
                 *(self._pixels, self._mask, flat, self._shape, self._steps, rows, self._full),
                 *(self._source, coefficients, standard, keep),
@@ -103,7 +105,7 @@ def _weights(mask: np.ndarray | None, shape: tuple[int, ...]) -> tuple[np.ndarra
         raise InputError(f"A mask must hold booleans or numbers, not {mask.dtype}.")
     mask = mask.reshape(shape)
     if mask.dtype == bool:
-        return mask.view(np.uint8), 1
+        mask = mask.view(np.uint8)  # true is usually 1, but 255 in Pillow's arrays
     peak = float(mask.max(initial=0))
     if not np.isfinite(peak):
         raise InputError("The mask holds NaN or infinity. Use 0 for background and 1 or 255 for foreground.")
@@ -123,5 +125,5 @@ def _flatten(array: np.ndarray, inner_steps: tuple[int, ...]) -> tuple[np.ndarra
     if in_order and array.flags.aligned and not array.flags.c_contiguous:
         span = 1 + sum((size - 1) * step for size, step in zip(array.shape, steps, strict=True))
         return as_strided(array, (span,), (array.itemsize,)), steps
-    packed = np.require(array, requirements="CA")
+    packed = np.require(array, requirements=("C", "A"))
     return packed.reshape(-1), [prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-KNEE = 0.98  # a channel counts as blown from here to 1, which allows for JPEG noise
+KNEE = 0.985  # a channel counts as blown from here to 1, which allows for JPEG noise
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ RUN = 512  # pixels in the buffer, which stays in the first-level cache
 
 # Fused multiply-adds but no approximations: a pixel's value must not depend on where in its row it lies.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "_nrt": False}
-_INLINED: dict[str, Any] = {**_OPTIONS, "forceinline": True}
+_INLINED: Any = {**_OPTIONS, "forceinline": True}
 # For helpers that must join the kernel before they are optimised: a loop vectorises only once its steps are
 # known, and room on the stack must be the kernel's own.
 _pasted = numba.njit(inline="always", **_OPTIONS)
@@ -87,7 +87,7 @@ def _on_stack(_context: Any, real: Any) -> tuple:
 
 @_pasted
 def _copy_to_stack(values: np.ndarray) -> Any:
-    room = _on_stack(values.dtype)
+    room: Any = _on_stack(values.dtype)  # type: ignore[call-arg]
     for x in range(len(values)):
         room[x] = values[x]
     return room
@@ -168,8 +168,8 @@ def compile_kernel(
     """Return the kernel for one method, pixel type, mask type and layout. It releases Python's lock.
 
     Its arrays are flat, and `steps` counts the elements between rows of `pixels`, planes of `pixels`, and
-    rows of `mask`. `out` is packed. A mask value of `full` is solid foreground. With `keep`, `standard`
-    collects every run in standard light, and a later call with an empty `source` starts from there.
+    rows of `mask`. `out` is packed. A mask value of `full` is solid foreground. `standard` is three planes.
+    With `keep`, it collects every run, and a later call with an empty `source` starts from there.
     """
     real = working_type(pixel)
     white = real(np.iinfo(pixel).max if pixel.kind == "u" else 1)
@@ -182,7 +182,7 @@ def compile_kernel(
         run = _on_stack(real)
         for x in range(3 * RUN):
             run[x] = 0
-        red = 0
+        red, plane = 0, len(standard) // 3
         for y in range(rows[0], rows[1]):
             left = 0
             while left < width:
@@ -194,7 +194,7 @@ def compile_kernel(
                 read = y * steps[0] + left * step, step, steps[1] if planar else 1
                 write = (y * width + left) * step, step, height * width if planar else 1
                 padded = (count + LANES - 1) & -LANES
-                green, blue = red + padded, red + 2 * padded
+                green, blue = red + plane, red + 2 * plane
                 if len(source):
                     _load(run, count, pixels, read, to_unit)
                     for x in range(padded):
@@ -208,7 +208,7 @@ def compile_kernel(
                 else:
                     _store(run, count, out, write, white)
                 left += count
-                red += 3 * padded * keep
+                red += padded * keep
 
     # numba's disk cache watches this file alone, and processes race when variants share an entry. So the
     # name tells the variants apart, and changes with the formulas.

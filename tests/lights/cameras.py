@@ -5,7 +5,7 @@ import numpy as np
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
 from ccbuild.lights.camera import fit_camera
 from ccbuild.lights.light import Light
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.standard import STANDARD_PATCHES, swap_row_order
 
 CHART = srgb_to_linear(STANDARD_PATCHES)
 CHART[17, 0] = -0.0375  # cyan's true red, which sRGB cannot show
@@ -44,6 +44,11 @@ def random_picture(shape, dtype=np.uint8, seed=0):
         if np.dtype(dtype).kind == "f"
         else np.rint(values * np.iinfo(dtype).max).astype(dtype)
     )
+
+
+def published_charts(shared):
+    paths = sorted((shared / "ccharmony/patch_colors").glob("*.csv"))
+    return {path.stem: swap_row_order(np.loadtxt(path, delimiter=",")) / 255 for path in paths}
 
 
 def paper_terms(levels):

@@ -18,6 +18,7 @@ from tests.lights.cameras import (
     COOL,
     WARM,
     cool_camera,
+    published_charts,
     random_light,
     random_picture,
     shoot,
@@ -69,6 +70,16 @@ def test_black_stays_black_and_greys_keep_their_order(source, target):
     lightness = to_lab(ramp)[0, :, 0]
     assert not ramp[0, 0].any()
     assert (np.maximum.accumulate(lightness) - lightness).max() < 1
+
+
+def test_no_pair_of_real_charts_folds_a_grey_ramp(shared):
+    charts = list(published_charts(shared).values())
+    lights = [Light.from_patches(chart) for chart in charts]
+    for chart, source in zip(charts, lights, strict=True):
+        grey = chart[19:22].mean(axis=0)
+        ramp = np.linspace(0, 1, 64, dtype=np.float32)[None, :, None] * np.float32(grey / grey.max())
+        lightness = to_lab(np.concatenate([relight(ramp, source, target) for target in lights]))[..., 0]
+        assert (np.maximum.accumulate(lightness, axis=1) - lightness).max() < 1
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])

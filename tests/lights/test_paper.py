@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from ccbuild import InputError, Light, relight
 from ccbuild.lights.paper import fit_paper
-from ccbuild.lights.standard import STANDARD_PATCHES, swap_row_order
-from tests.lights.cameras import COOL, WARM, paper_terms, plain_paper, random_picture
+from ccbuild.lights.standard import STANDARD_PATCHES
+from tests.lights.cameras import COOL, WARM, paper_terms, plain_paper, published_charts, random_picture
 
 # The published forward matrices of these charts are not least-squares fits of eleven terms.
 OTHER_FITS = {
@@ -13,11 +13,6 @@ OTHER_FITS = {
     *("8D5U5599", "IMG_0290"),
 }
 DEGREES = np.array([1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 0])
-
-
-def published_charts(shared):
-    paths = sorted((shared / "ccharmony/patch_colors").glob("*.csv"))
-    return {path.stem: swap_row_order(np.loadtxt(path, delimiter=",")) / 255 for path in paths}
 
 
 def test_the_published_matrices_are_reproduced(shared):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from ccbuild import InputError, Light, relight
 from ccbuild.images.pixels import white_level
@@ -80,6 +81,11 @@ def test_every_kind_of_mask_means_the_same(dtype, full):
     picture, mask = random_picture((5, 90)), patchy_mask((5, 90), 3) > 0
     written = mask.astype(dtype)[..., None] * dtype(full)
     assert_array_equal(relight(picture, WARM, COOL, written), relight(picture, WARM, COOL, mask))
+
+
+def test_a_one_bit_mask_from_pillow_is_solid():
+    picture, mask = random_picture((2, 40)), np.asarray(Image.new("L", (40, 2), 255).convert("1"))
+    assert_array_equal(relight(picture, WARM, COOL, mask), relight(picture, WARM, COOL))
 
 
 def test_a_resampled_mask_may_overshoot():
