@@ -33,7 +33,7 @@ class Axis:
 def histogram(values: Numbers, title: str, x_label: str, y_label: str = "pairs") -> Markup:
     counts, edges = np.histogram(values, BINS)
     x, y = _axis(x_label, edges, LEFT, RIGHT), _axis(y_label, [0, max(counts.max(), 4)], BOTTOM, TOP)
-    bars = [(x.at(edges[i]), x.at(edges[i + 1]), y.at(n)) for i, n in enumerate(counts.tolist()) if n]
+    bars = [(x.at(float(edges[i])), x.at(float(edges[i + 1])), y.at(n)) for i, n in enumerate(counts.tolist()) if n]
     return _draw(title, x, y, bars=bars)
 
 

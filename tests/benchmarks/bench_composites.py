@@ -1,8 +1,6 @@
 """make-composites on 12 MP JPEGs with ccHarmony's masks, beside a loop that only decodes and encodes."""
 
-import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import cv2
 import numpy as np
 
 import ccbuild
-from tests.benchmarks.timing import SHARED, peak_memory, race, show
+from tests.benchmarks.timing import CCBUILD, SHARED, fresh, peak_memory, race, show
 
 PHOTOS, SIZE, LARGE_SIZE = 24, (4000, 3000), (6000, 4000)
 LIGHTS = SHARED / "ccharmony/patch_colors"
@@ -53,17 +51,12 @@ def make_composites(folder, **options):
 def command(folder, workers):
     arguments = [folder / "work", "--masks", folder / "labels", "--lights", LIGHTS, "--workers", str(workers)]
     return [
-        Path(sys.executable).with_name("ccbuild"),
+        CCBUILD,
         "make-composites",
         *arguments,
         "-o",
         fresh(folder / "dataset"),
     ]
-
-
-def fresh(folder):
-    shutil.rmtree(folder, ignore_errors=True)
-    return folder
 
 
 def main():

@@ -1,6 +1,8 @@
 """What every benchmark shares: where the real data lies, and side-by-side timing."""
 
+import shutil
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import psutil
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
+CCBUILD = Path(sys.executable).with_name("ccbuild")
 
 
 def race(contenders, rounds=3, clock=time.perf_counter):
@@ -35,7 +38,13 @@ def peak_memory(command):
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, *(each.memory_info().rss for each in [process, *process.children()]))
-        time.sleep(0.01)
+        time.sleep(0.05)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
     return peak
+
+
+def fresh(folder):
+    """Return the path of an output that does not exist yet."""
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
