@@ -201,4 +201,6 @@ def _edges(sketch: np.ndarray) -> np.ndarray:
     """Return (2, h, w) gradients, faint and strong alike of about unit length, less their local trend."""
     across, down = cv2.Sobel(sketch, cv2.CV_32F, 1, 0), cv2.Sobel(sketch, cv2.CV_32F, 0, 1)
     lengths = cv2.magnitude(across, down) + 8
-    return np.stack([unit - cv2.blur(unit, (7, 7)) for unit in (across / lengths, down / lengths)])
+    return np.stack(
+        [unit - cv2.blur(unit, (7, 7)) for unit in (cv2.divide(across, lengths), cv2.divide(down, lengths))]
+    )

@@ -43,7 +43,7 @@ def find_features(tones: np.ndarray, blanked: np.ndarray) -> Features:
     points, axes = [np.empty(0, np.complex64)], [np.empty(0, np.complex64)]
     descriptors = [np.empty((0, DESCRIPTOR_LENGTH), np.uint8)]
     for level, quota in enumerate(LEVEL_QUOTAS):
-        if min(tones.shape) <= 2 * BORDER:
+        if min(tones.shape) <= PATCH_STEP * (PATCH_SIDE + 2):  # not even one patch fits
             break
         scale = LEVEL_RATIO**level
         sharp = cv2.GaussianBlur(tones, (0, 0), SAMPLING_BLUR)

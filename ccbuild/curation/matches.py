@@ -16,7 +16,7 @@ COPY_DIFFERENCE = 0.1  # RMS difference of two swatches, as a share of their con
 
 FEWEST_INLIERS = 9  # unrelated photos give up to 8
 SURE_INLIERS = 40  # different rooms with the same kinds of things in them give up to about 25
-LEAST_AGREEMENT = 0.15  # photos that share only captions, or are taken from far apart, stay below
+LEAST_AGREEMENT = 0.2  # photos that share only captions, or are taken from far apart, stay below
 SURE_AGREEMENT = 0.5
 SCENE_SPREAD = 1 / 8  # matches in a smaller part of the frame are mostly one object in two scenes
 SAME_FRAME = 0.9  # an overlap that a shared caption or watermark would give too

@@ -14,6 +14,8 @@ from ccbuild.curation.evenness import black_level, clipped_patches, glare_spot, 
 from ccbuild.curation.surroundings import compare_with_surroundings
 
 SHADOW_RIM_WEIGHT = 0.75
+EDGE_RISE_WEIGHT = 2
+MOST_HIGHLIGHTS = 1.0  # stops; lamps and sky pass white in any photo, so beyond this they prove nothing
 POOL_RIM_WEIGHT = 1.5  # a scene of dark things is common, so its level alone says less
 
 
@@ -43,8 +45,9 @@ CHECKS = {
     ),
     "unevenness": Check(Cause.UNEVEN, 0.7, "The light varies by {} across the chart"),
     "glare_spot": Check(Cause.GLARE, 0.18, "Glare adds {} of white to a part of the chart", "{:.0%}"),
-    "shadow": Check(Cause.SHADOW, 0.8, "The signs that the chart lies in shadow add up to {}"),
-    "pool": Check(Cause.POOL, 3.0, "The signs that the chart lies in a pool of light add up to {}"),
+    "shadow": Check(Cause.SHADOW, 1.0, "The signs that the chart lies in shadow add up to {}"),
+    "shadow_edge": Check(Cause.SHADOW, 1.85, "The signs of a shadow's edge around the chart add up to {}"),
+    "pool": Check(Cause.POOL, 3.2, "The signs that the chart lies in a pool of light add up to {}"),
     "hue": Check(Cause.OTHER_LIGHT, 1.3, "The signs that the chart's light has another colour add up to {}"),
 }
 
@@ -74,6 +77,7 @@ def measure_chart(picture: np.ndarray, chart: Chart) -> dict[str, float]:
         "unevenness": unevenness(chart),
         "glare_spot": glare_spot(chart),
         "shadow": around.level + SHADOW_RIM_WEIGHT * around.rim_up,
+        "shadow_edge": min(around.highlights, MOST_HIGHLIGHTS) + EDGE_RISE_WEIGHT * around.mean_rise,
         "pool": -around.level + POOL_RIM_WEIGHT * around.rim_down,
         "hue": around.hue,
     }

@@ -24,10 +24,13 @@ NOISE_FLOOR = 0.01  # of white
 LIT_ENOUGH = -4.5  # stops from white; darker pixels have no trustworthy hue
 BRIGHT_PERCENTILES = (75, 97)  # their mean is not decided by a lamp or a strip of sky alone
 HUE_PERCENTILE = 5
-RAYS = 32
-RING_DISTANCES = np.array([0, 2, 4, 7, 11, 16, 22, 30, 40])  # pixels beyond the chart's edge
-FEWEST_RAYS = 8
+HIGHLIGHT_PERCENTILE = 99.5
+RAYS = 48
+RING_DISTANCES = np.array([0, 1, 2, 4, 6, 8, 11, 14, 18, 23, 29, 36, 44])  # pixels beyond the chart
+FEWEST_RAYS = 12
 MOST_RAYS = 0.7  # a rim must show in this share of the directions
+ORDINARY_STEPS = (-1, 1.2)  # stops; a greater step along one ray is no further sign of a shadow
+DOUBTING_RAYS = 6  # counted as level, so that a few rays in a corner prove less
 
 # Columns: warmer, cooler, greener, more magenta.
 HUE_AXES = np.array([[1, -1, -0.5, 0.5], [0, 0, 1, -1], [-1, 1, -0.5, 0.5]], np.float32)
@@ -67,8 +70,10 @@ class Surroundings:
     """All in stops, and 0 where the chart fills its picture."""
 
     level: float = 0  # of the scene's brighter parts, above the chart's white
+    highlights: float = 0  # likewise, of its very brightest
     rim_up: float = 0  # the scene brightens by this much on leaving the chart
     rim_down: float = 0
+    mean_rise: float = 0  # like `rim_up`, but it also sees a faint rim among busy surfaces
     hue: float = 0  # gap and rim together, along the axis where they are largest
 
 
@@ -88,8 +93,10 @@ def compare_with_surroundings(picture: np.ndarray, chart: Chart) -> Surroundings
     hue_rims = [_rim(hues[..., axis] * seen) for axis in range(4)]
     return Surroundings(
         level=light.level(beyond),
+        highlights=float(np.percentile(light.brightness[beyond], HIGHLIGHT_PERCENTILE)),
         rim_up=_rim(brightness),
         rim_down=_rim(-brightness),
+        mean_rise=_mean_rise(brightness),
         hue=float((light.hue_gaps(beyond) + hue_rims).max()),
     )
 
@@ -116,10 +123,20 @@ def _rings(centre: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     return centre + directions * (starts[:, None] + RING_DISTANCES)[..., None]
 
 
-def _rim(values: np.ndarray) -> float:
-    """Return the largest outward rise between two rings that most rays share. NaN marks unseen points."""
+def _rises(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each ray's change between every two rings, NaN where unseen, and the rays seen for each two."""
     inner, outer = np.triu_indices(values.shape[1], 1)
-    rises = np.sort(values[:, outer] - values[:, inner], axis=0)
-    counts = np.isfinite(rises).sum(axis=0)
-    shared = rises[(counts * (1 - MOST_RAYS)).astype(int), np.arange(len(inner))]
+    rises = values[:, outer] - values[:, inner]
+    return rises, np.isfinite(rises).sum(axis=0)
+
+
+def _rim(values: np.ndarray) -> float:
+    """Return the largest outward rise between two rings that most rays share."""
+    rises, counts = _rises(values)
+    shared = np.sort(rises, axis=0)[(counts * (1 - MOST_RAYS)).astype(int), np.arange(len(counts))]
     return float(shared[counts >= FEWEST_RAYS].max(initial=0))
+
+
+def _mean_rise(values: np.ndarray) -> float:
+    rises, counts = _rises(values)
+    return float((np.nansum(rises.clip(*ORDINARY_STEPS), axis=0) / (counts + DOUBTING_RAYS)).max())

@@ -131,9 +131,7 @@ def tiny():
         start = time.process_time()
         groups = ccbuild.find_duplicates(folder, workers=1).groups
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"\n60,000 tiny images: {time.process_time() - start:.0f} s, peak memory {peak:.0f} MiB, found {groups}"
-    )
+    print(f"\n60,000 tiny images: {time.process_time() - start:.0f} s, peak memory {peak:.0f} MiB, {groups}")
 
 
 def main():
