@@ -69,11 +69,12 @@ def test_a_view_from_further_off_only_shares_the_scene(window, overlap):
 
 def test_a_shared_chart_links_photos_unless_it_is_blanked():
     pictures = [landscape(seed).copy() for seed in (0, 1)]
-    for picture in pictures:
-        picture[60:260, 50:300] = landscape(9)[:200, :250]
-    outline = np.array([[50, 60], [300, 60], [300, 260], [50, 260]])
+    outlines = []
+    for picture, left in zip(pictures, (20, 120), strict=True):
+        picture[60:260, left : left + 250] = landscape(9)[:200, :250]
+        outlines.append([np.add([[0, 60], [250, 60], [250, 260], [0, 260]], (left, 0))])
     assert matches_of(*pictures)
-    assert not match_photos([fingerprint(picture, [outline]) for picture in pictures])
+    assert not match_photos(list(map(fingerprint, pictures, outlines)))
 
 
 def test_the_board_that_carries_a_chart_links_no_photos():

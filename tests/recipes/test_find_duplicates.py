@@ -7,6 +7,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 import ccbuild
+from ccbuild.curation.duplicates import match_photos
+from ccbuild.curation.fingerprints import fingerprint
+from ccbuild.images.reading import read_photo
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main
 from tests.curation.test_duplicates import landscape, moved
@@ -45,8 +48,9 @@ def test_a_large_chart_in_two_scenes_is_found_and_blanked(tmp_path):
     board = Image.fromarray(room.photo).crop((left, top, right, bottom)).resize((1500, 1000))
     for seed in (0, 1):
         photo = Image.fromarray(landscape(seed)).resize((2400, 1800))
-        photo.paste(board, (400, 400))
+        photo.paste(board, (200 + 500 * seed, 400))
         photo.save(tmp_path / f"{seed}.jpg")
+    assert match_photos([fingerprint(read_photo(path)) for path in tmp_path.iterdir()])
     assert ccbuild.find_duplicates(tmp_path).groups == []
 
 
