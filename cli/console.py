@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ccbuild.jobs.progress import Update
 
 NAMED_FOR_EACH_REASON = 20
-ROUTINE_REASONS = ("imperceptible", "clipped")  # only counted: another light is simply drawn
+ROUTINE_REASONS = ("imperceptible", "clipped", "shadow")  # only counted: another light is simply drawn
 
 
 def printable(text: str) -> str:

@@ -1,5 +1,7 @@
 """The `ccbuild` command. Heavy libraries load only when a command runs, so that `--help` is instant."""
 
+import gc
+import sys
 from typing import Any
 
 import click
@@ -68,3 +70,13 @@ class Commands(click.Group):
 @click.version_option(ccbuild.__version__, prog_name="ccbuild")
 def main() -> None:
     """Build training data for image harmonization: (composite, mask, real photo) triples."""
+
+
+def run() -> None:
+    """The installed program: `main`, in a process that is ours alone."""
+    # colour-science loads this if it can. We never use it, and it prints a page of warnings at exit.
+    sys.modules.setdefault("OpenImageIO", None)  # type: ignore[arg-type]
+    try:
+        main()
+    finally:
+        gc.freeze()  # collecting numba's and torch's objects at exit takes as long as a small job

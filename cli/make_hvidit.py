@@ -6,7 +6,7 @@ import ccbuild
 from ccbuild import defaults
 from ccbuild_cli import console, options
 
-ROUTINE_DROPS = ("shadow", "imperceptible", "photo-dropped")
+ROUTINE_DROPS = (*console.ROUTINE_REASONS, "photo-dropped")
 
 
 @click.command("make-hvidit")

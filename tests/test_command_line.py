@@ -63,7 +63,7 @@ def test_a_run_names_what_it_skipped_and_closes_with_counts(project):
         ("make-hvidit nowhere --masks . -o out", 1, "nowhere"),
         ("validate nowhere -o out", 1, "nowhere"),
         ("score nowhere", 1, "nowhere"),
-        ("harmonize nowhere a.jpg a.png -o b.png", 1, "nowhere"),
+        ("harmonize run nowhere.jpg a.png -o b.png", 1, "nowhere"),
         ("rank nowhere.csv", 1, "nowhere.csv"),
         ("find-duplicates nowhere", 1, "nowhere"),
         ("review nowhere --masks masks", 1, "nowhere"),
