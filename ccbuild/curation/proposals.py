@@ -16,7 +16,7 @@ SEARCH_SIDE, OUTLINE_SIDE = 512, 768
 SURROUNDINGS = 0.2  # of the object's side, in the close-up
 SAME_OBJECT = 0.6  # IoU; below it the close-up has been read as something else
 MAX_OVERLAP = 0.1  # share of the smaller of two proposals
-MAX_CUT_OFF = 1.5  # length along the frame, over the root of the area; more is a floor, a wall or the sky
+MAX_CUT_OFF = 2.5  # length along the frame, over the root of the area; more is a floor, a wall or the sky
 SECOND_WITHIN = 4.0  # of the best score; beyond it the picture has one object only
 
 # Rounded from a logistic fit of which candidate people outlined; see docs/masks-by-click.md.

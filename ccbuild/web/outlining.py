@@ -16,6 +16,7 @@ from ccbuild.dataset.photo import Photo
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.pixels import size_of
 from ccbuild.jobs.parallel import available_threads
+from ccbuild.web.messages import MAX_CLICKS
 from ccbuild.web.views import pixels_version
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Outliner:
         self._closed = False
         self._changed = threading.Condition()
         self._chain = lru_cache(GUESSES_KEPT)(self._follow)
+        self._readings = lru_cache(MAX_CLICKS)(self._read_click)
         self._thread = threading.Thread(target=self._work, args=(model, device), daemon=True)
         self._thread.start()
 
@@ -75,18 +77,19 @@ class Outliner:
         """Return the object that a prompt means. A `base` is a mask of the whole photo, to be corrected."""
         if base is not None and not base.any():
             raise InputError("The mask marks nothing. Delete it, and make a new one.")
-        start = None if base is None else prompt_for(base)
         if (embedding := self.embedding(photo)) is None:
-            boxed = replace(prompt, box=prompt.box or (start.box if start else None))
+            boxed = prompt if prompt.box or base is None else replace(prompt, box=prompt_for(base).box)
             return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
         from ccbuild.models.sam import using_threads
 
         with using_threads(1):  # the other cores may be looking at the next photo
-            if base is None or start is None:
+            if base is None or prompt.box:
                 return self._chain(photo, prompt, reading).tidied(prompt.clicks)
-            # A click outside the old box adds to the object, so that box would only be in the way.
-            anchored = Prompt(start.clicks + prompt.clicks, prompt.box)
-            return embedding.refine(anchored, Guess.of_mask(base, size_of(base))).tidied(prompt.clicks)
+            guess = Guess.of_mask(base, size_of(base))
+            for x, y, inside in prompt.clicks:
+                readings = self._readings(photo, Prompt(((x, y, True),)))
+                guess = guess.with_part(readings) if inside else guess.without_part(readings)
+            return guess.tidied(prompt.clicks)
 
     def close(self) -> None:
         with self._changed:
@@ -102,10 +105,15 @@ class Outliner:
         if not prompt.clicks:
             return embedding.refine(prompt, None)
         if len(prompt.clicks) == 1 and not prompt.box:
-            readings = best_first(embedding.guesses([prompt])[0])
+            readings = best_first(self._readings(photo, prompt))
             return readings[reading % len(readings)]
         earlier = self._chain(photo, replace(prompt, clicks=prompt.clicks[:-1]), reading)
         return embedding.refine(prompt, earlier)
+
+    def _read_click(self, photo: Photo, click: Prompt) -> list[Guess]:
+        embedding = self.embedding(photo)
+        assert embedding
+        return embedding.guesses([click])[0]
 
     def _work(self, model: str, device: str) -> None:
         if sam := self._load(model, device):

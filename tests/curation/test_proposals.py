@@ -63,6 +63,12 @@ def test_a_click_means_the_object_and_not_its_label_or_the_wall():
     assert best_first(readings)[0] is readings[1]
 
 
+def test_a_correction_changes_only_the_part_that_was_clicked():
+    jar, label, cup = (Guess.of_mask(MASKS[name], SIZE) for name in ("jar", "label", "cup"))
+    assert np.array_equal(jar.with_part([cup]).mask(SIZE), MASKS["jar"] | MASKS["cup"])
+    assert np.array_equal(jar.without_part([jar, label]).mask(SIZE), MASKS["jar"] ^ MASKS["label"])
+
+
 def test_specks_and_pinholes_go_unless_they_were_clicked():
     rough = MASKS["jar"].copy()
     rough[50, 40], rough[5, 5], rough[120, 64] = 0, 255, 255
