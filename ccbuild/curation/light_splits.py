@@ -8,7 +8,7 @@ from typing import Any
 
 from ccbuild.curation.splits import Splitter
 from ccbuild.dataset.layout import Split
-from ccbuild.dataset.names import fold, stems_of
+from ccbuild.dataset.names import fold, plain_id, stems_of
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.references import Reference
 
@@ -25,19 +25,22 @@ class Precedents:
     def __init__(self, pairs: Iterable[Mapping[str, Any]] = ()) -> None:
         self._splits: dict[str, Split] = {}
         self._stems: dict[str, Split] = {}
+        self._csv_stems: dict[str, Split] = {}
         for pair in pairs:
             split = Split(pair["split"])
             for role in ("photo", "reference"):
                 self._splits[pair[role]] = self._splits[pair.get(f"{role}_checksum", "")] = split
                 self._stems.update(dict.fromkeys(_stems(pair[role]), split))
+            if _is_csv(pair["reference"]):
+                self._csv_stems[_stems(pair["reference"])[0]] = split
 
-    def of(self, name: str, checksum: str | None) -> Split | None:
+    def of(self, name: str, *checksums: str | None) -> Split | None:
         """A CSV file of patch colours stands for the photo that has its stem."""
-        found = [self._splits.get(str(checksum)), self._splits.get(name)]
+        found = [self._splits.get(str(key)) for key in (*checksums, name)]
         if _is_csv(name):
             found.append(self._stems.get(_stems(name)[0]))
         else:
-            found += [self._splits.get(f"{stem}.csv") for stem in stems_of(PurePosixPath(name).stem)]
+            found += map(self._csv_stems.get, _stems(name))
         return next(filter(None, found), None)
 
 
@@ -55,8 +58,10 @@ def split_photos(
             claims[str(photo.scene)].setdefault(split, photo.name)
     # A photo that joins a divided scene must not be tested on.
     fixed = {scene: Split.TRAIN if len(found) > 1 else next(iter(found)) for scene, found in claims.items()}
-    scenes = {str(photo.scene) for photo in photos}
-    by_scene = splitter.split(scenes, fixed, {str(photo.scene) for photo in photos if photo.name in masked})
+    counted = {str(photo.scene) for photo in photos if photo.name in masked}
+    # An ID gains a hash when a namesake is added, and that must not move its scene.
+    lot_names = {photo.id: plain_id(photo.name) or photo.id for photo in photos if photo.id == photo.scene}
+    by_scene = replace(splitter, lot_names=lot_names).split({str(p.scene) for p in photos}, fixed, counted)
     notes = [
         f"Scene {scene} is in both splits, by the lists or by other subsets: {found[Split.TRAIN]} is for "
         f"training and {found[Split.TEST]} for testing."
@@ -90,17 +95,19 @@ def split_outside_lights(
     homes: dict[str, str] = {}
     for light in lights:
         key = f"{_stems(light.name)[0]}.csv" if _is_csv(light.name) else light.name
-        for photo in owners.get(light.checksum) or owners.get(key, []):
+        checksums = light.kin or [light.checksum]
+        for photo in [p for each in checksums for p in owners.get(each, [])] or owners.get(key, []):
             claims[light.scene].add(photo_splits[photo.name])
             homes[light.scene] = str(photo.scene)
-        if light.scene not in homes and (split := precedents.of(light.name, light.checksum)):
+        if light.scene not in homes and (split := precedents.of(light.name, light.checksum, *light.kin)):
             claims[light.scene].add(split)
     fixed = {scene: next(iter(found)) for scene, found in claims.items() if len(found) == 1}
     splits = splitter.split({light.scene for light in lights}, fixed)
     pools: dict[Split, list[Reference]] = {split: [] for split in Split}
     for light in lights:
         if len(claims[light.scene]) < 2:  # a light with photos on both sides would leak on either
-            pools[splits[light.scene]].append(replace(light, scene=homes.get(light.scene, f"/{light.scene}")))
+            home = homes.get(light.scene, f"/{light.scene}")
+            pools[splits[light.scene]].append(replace(light, scene=home, kin=()))
     return pools
 
 

@@ -11,6 +11,7 @@ from ccbuild.curation.matches import Match
 from ccbuild.dataset import work
 from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.tables import read_text
+from ccbuild.errors import InputError
 from ccbuild.jobs.files import digest
 from ccbuild.jobs.journal import Done, Journal
 from ccbuild.jobs.output import Output
@@ -24,7 +25,10 @@ class Likeness:
 
     @classmethod
     def read(cls, folder: Path, photos: Sequence[Photo]) -> "Likeness":
-        matches = [Match(*row) for row in json.loads(read_text(folder / work.MATCHES))]
+        stored = json.loads(read_text(folder / work.MATCHES))
+        if stored["photos"] != _contents(photos):
+            raise InputError(f"{folder}: the last extract-checkers did not finish. Run it again.")
+        matches = [Match(*row) for row in stored["matches"]]
         return cls([photo.name for photo in photos if photo.size], matches, _fingerprints(folder, photos))
 
     @classmethod
@@ -52,14 +56,18 @@ class _Matching:
     workers: int | None
 
     def key(self) -> str:
-        return digest(
-            [(p.name, p.checksum, [chart.outline.tolist() for chart in p.charts]) for p in self.photos]
-        )
+        return digest(_contents(self.photos), [[c.outline.tolist() for c in p.charts] for p in self.photos])
 
     def run(self, output: Output) -> Done:
         matches = match_photos(_fingerprints(output.folder, self.photos), self.workers)
-        output.write(work.MATCHES, json.dumps([astuple(match) for match in matches]))
+        stored = {"photos": _contents(self.photos), "matches": [astuple(match) for match in matches]}
+        output.write(work.MATCHES, json.dumps(stored))
         return Done(None, [work.MATCHES])
+
+
+def _contents(photos: Sequence[Photo]) -> str:
+    """Matches are by position, so they hold for these very photos alone."""
+    return digest([(photo.name, photo.checksum) for photo in photos])
 
 
 def _fingerprints(folder: Path, photos: Sequence[Photo]) -> StoredFingerprints:

@@ -1,7 +1,7 @@
 """Divide scenes between training and testing, so that adding photos moves no earlier scene."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ccbuild.dataset.layout import Split
 from ccbuild.errors import InputError
@@ -14,6 +14,7 @@ MIN_SCENES = 2  # in each split: a foreground's references come from another sce
 class Splitter:
     test_fraction: float
     seed: int
+    lot_names: Mapping[str, str] = field(default_factory=dict)  # for scenes that draw under another name
 
     def __post_init__(self) -> None:
         if not 0 <= self.test_fraction <= 1:
@@ -21,7 +22,7 @@ class Splitter:
 
     def lot(self, scene: str) -> float:
         """A number on 0-1 that depends on the scene's name and the seed alone. Low lots are for testing."""
-        return int(digest("split", self.seed, scene), 16) / 16**16
+        return int(digest("split", self.seed, self.lot_names.get(scene, scene)), 16) / 16**16
 
     def split(
         self, scenes: Collection[str], fixed: Mapping[str, Split], counted: Collection[str] | None = None
@@ -40,7 +41,7 @@ class Splitter:
             return splits
         if len(counted) < 2 * MIN_SCENES:
             return {scene: fixed.get(scene, Split.TRAIN) for scene in scenes}
-        movable = sorted((scene for scene in counted if scene not in fixed), key=self.lot)
+        movable = sorted(set(counted) - set(fixed), key=lambda scene: (self.lot(scene), scene))
         for split, nearest_first in ((Split.TEST, movable), (Split.TRAIN, movable[::-1])):
             missing = MIN_SCENES - sum(splits[scene] == split for scene in counted)
             others = [scene for scene in nearest_first if splits[scene] != split]

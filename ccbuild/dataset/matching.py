@@ -8,13 +8,14 @@ from pathlib import Path
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.labelling import photo_of
 from ccbuild.dataset.masks import MaskDrawing, MaskSource, find_masks
-from ccbuild.dataset.names import NameIndex
+from ccbuild.dataset.names import NameIndex, without_suffix
 
 
 @dataclass(frozen=True)
 class MatchedMasks:
     by_owner: dict[str, list[MaskSource]]
     drops: list[Drop]
+    among_photos: set[str]  # the masks that lie among the photos, by their paths from there
 
 
 def match_masks(masks: Path, owners: Mapping[str, str], photos: Path) -> MatchedMasks:
@@ -25,17 +26,20 @@ def match_masks(masks: Path, owners: Mapping[str, str], photos: Path) -> Matched
     sources, drops = find_masks(masks)
     index = NameIndex(owners)
     masks_folder, photos = (masks if masks.is_dir() else masks.parent).resolve(), photos.resolve()
-    by_owner = defaultdict(list)
+    by_owner, among_photos = defaultdict(list), set()
     for source in sources:
         # MASKS may lie among the photos, and no picture is its own mask.
         itself = masks_folder / source.name
         name = itself.relative_to(photos).as_posix() if itself.is_relative_to(photos) else None
         named = index.owners(source.target, exact=isinstance(source, MaskDrawing), other_than=name)
+        if name and not _is_png(name):  # of cat.jpg and cat.png side by side, the PNG is the mask
+            named = [p for p in named if not (_is_png(p) and without_suffix(p) == without_suffix(name))]
         if len(named) > 1 and (recorded := photo_of(source.path)) in named:
             named = [recorded]
         found = sorted({owners[photo] for photo in named})
         if len(found) == 1:
             by_owner[found[0]].append(source)
+            among_photos.update([name] if name else [])
         elif found:
             cure = "Mirror the photo's subfolder, or start with the photo's whole file name."
             drops.append(
@@ -43,4 +47,8 @@ def match_masks(masks: Path, owners: Mapping[str, str], photos: Path) -> Matched
             )
         elif name not in owners:
             drops.append(Drop(source.name, Reason.NO_PHOTO, "No photo has this name."))
-    return MatchedMasks(dict(by_owner), drops)
+    return MatchedMasks(dict(by_owner), drops, among_photos)
+
+
+def _is_png(name: str) -> bool:
+    return name.lower().endswith(".png")

@@ -22,7 +22,7 @@ def without_suffix(name: str) -> str:
 
 def assign_ids(names: Sequence[str]) -> list[str]:
     """Return a distinct ID of letters, digits and hyphens for each relative path."""
-    plain = [_slug(without_suffix(name)) for name in names]
+    plain = [plain_id(name) for name in names]
     taken = Counter(map(fold, plain))
     return [
         slug if slug and taken[fold(slug)] == 1 else f"{slug}-{digest(name)[:8]}".lstrip("-")
@@ -30,8 +30,10 @@ def assign_ids(names: Sequence[str]) -> list[str]:
     ]
 
 
-def _slug(text: str) -> str:
-    kept = (c if unicodedata.category(c)[0] in "LMN" else "-" for c in unicodedata.normalize("NFC", text))
+def plain_id(name: str) -> str:
+    """Return a path's ID as it is while no other has the same. It may be empty."""
+    text = unicodedata.normalize("NFC", without_suffix(name))
+    kept = (c if unicodedata.category(c)[0] in "LMN" else "-" for c in text)
     slug = re.sub("-+", "-", "".join(kept)).strip("-")
     # DiffHarmony takes any path that holds "masks" for a mask.
     return slug.replace("masks", "Masks").encode()[-MAX_ID_BYTES:].decode(errors="ignore").lstrip("-")

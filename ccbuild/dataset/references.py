@@ -1,6 +1,7 @@
 """Reference lights: those of a WORK's own charts, and those that `--lights` brings from outside."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Reference:
     light: Light
     scene: str
     checksum: str  # of its photo, or else of its colours
+    kin: Sequence[str] = ()  # for another WORK's light, the checksums of its scene's photos, dropped ones too
 
     @cached_property
     def key(self) -> str:
@@ -55,4 +57,5 @@ def read_references(folder: Path) -> tuple[list[Reference], list[Drop]]:
     if not references:
         cause = f" {drops[0].detail}" if drops else ""
         raise InputError(f"{folder}: is neither a WORK nor a folder of ccHarmony CSV files.{cause}")
-    return references, drops
+    scenes: dict[str, str] = {}  # copies of one file are one light
+    return [replace(r, scene=scenes.setdefault(r.checksum, r.scene)) for r in references], drops

@@ -27,7 +27,9 @@ def read_manifest(path: Path, format_version: int) -> dict[str, Any]:
         manifest = json.loads(read_text(path))
         is_newer = manifest["format"] > format_version
     except (json.JSONDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: is damaged. Run the command that wrote it again.") from error
+        raise InputError(
+            f"{path}: is damaged. Remove it, and run the command that wrote it again."
+        ) from error
     if is_newer:
         raise InputError(f"{path}: has format {manifest['format']}, from a later ccbuild. Upgrade ccbuild.")
     return dict(manifest)

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from ccbuild.errors import CcbuildError, InputError, import_extra
 from ccbuild.images.folders import HEIC_SUFFIXES
 from ccbuild.images.pixels import Size
+from ccbuild.images.writing import MAX_JPEG_SIDE
 
 MAX_PIXELS = 160_000_000
 DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
@@ -63,6 +64,8 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
     with blaming(path), Image.open(path) as picture:
         if picture.width * picture.height > MAX_PIXELS:
             raise _too_large(path)
+        if max(picture.size) > MAX_JPEG_SIDE:
+            raise UnreadableError(path, f"The picture has a side of over {MAX_JPEG_SIDE} pixels. Reduce it.")
         yield picture
 
 

@@ -71,9 +71,11 @@ def from_grey(grey: np.ndarray) -> Labels:
     white = np.iinfo(grey.dtype).max
     if not _areas_prevail(marked, ignored=(VOID, white)):
         return from_soft(grey, top)
+    if _is_trimap(grey, values := _marking_values(marked), white):
+        return Labels(_nearer_to_white(grey, white))
     # White is void only where it lies round the labels; elsewhere it is one more of them.
     voids = (VOID, white) if top in (VOID, white) and _borders_background(grey, top) else ()
-    return Labels(grey, [value for value in _marking_values(marked) if value not in voids])
+    return Labels(grey, [value for value in values if value not in voids])
 
 
 def from_colours(rgb: np.ndarray) -> Labels:
@@ -94,9 +96,27 @@ def _marking_values(labels: np.ndarray) -> list[int]:
     return (np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1).tolist()
 
 
+def _is_trimap(grey: np.ndarray, values: list[int], white: int) -> bool:
+    """Whether a single mid grey lies between white and the background, as the unknown band of a matte."""
+    if len(values) != 2 or values[1] != white or not white // 4 < values[0] < 3 * white // 4:
+        return False
+    around = _around(grey, white)
+    return bool(4 * np.count_nonzero(around) > 3 * around.size)
+
+
+def _around(labels: np.ndarray, value: int) -> np.ndarray:
+    """Return the other values that touch `value`, one for each pixel."""
+    return labels[(cv2.dilate(to_mask(labels == value), np.ones((3, 3), np.uint8)) > 0) & (labels != value)]
+
+
+def _nearer_to_white(grey: np.ndarray, white: int) -> np.ndarray:
+    to_white, to_black = (cv2.distanceTransform(to_mask(grey != end), cv2.DIST_L2, 3) for end in (white, 0))
+    return to_mask(to_white < to_black)
+
+
 def _borders_background(labels: np.ndarray, value: int) -> bool:
     """Whether `value` is mostly a thin line, or covers most of the edge between objects and background."""
-    rim = labels[(cv2.dilate(to_mask(labels == 0), np.ones((3, 3), np.uint8)) > 0) & (labels != 0)]
+    rim = _around(labels, 0)
     line = to_mask(labels == value)
     core = cv2.erode(line, np.ones((7, 7), np.uint8))
     return bool(

@@ -9,7 +9,7 @@ from ccbuild.curation.foregrounds import ForegroundLimits
 from ccbuild.curation.light_splits import Precedents
 from ccbuild.curation.splits import Splitter
 from ccbuild.dataset.census import Census
-from ccbuild.dataset.layout import check_subset_name
+from ccbuild.dataset.layout import Split, check_subset_name
 from ccbuild.dataset.subset import choose_for_sheets, open_subset
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.writer import Encoding
@@ -18,7 +18,7 @@ from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.lights.devices import choose_device
 from ccbuild.lights.methods import method_named
 from ccbuild.recipes.compositing import CompositeTask, Settings
-from ccbuild.recipes.planning import Paths, as_paths, find_subjects, plan_lights
+from ccbuild.recipes.planning import Paths, Subjects, as_paths, find_subjects, plan_lights
 from ccbuild.recipes.publishing import Provenance, publish
 
 # Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
@@ -89,7 +89,7 @@ def make_composites(
             "quality": quality,
             "device": device,
         }
-        notes = plan.notes + _shortfall(census, references)
+        notes = plan.notes + _empty_lists(census, subjects, test_fraction) + _shortfall(census, references)
         kept = {
             "photos": census.distinct("real"),
             "masks": len(census.masks),
@@ -99,6 +99,12 @@ def make_composites(
         summary = publish(subset, built, census, Provenance("make-composites", options, kept, drops, notes))
     # These speak of the user's folders, so they stay out of the card.
     return replace(summary, notes=subjects.notes + summary.notes)
+
+
+def _empty_lists(census: Census, subjects: Subjects, test_fraction: float) -> list[str]:
+    shares = {Split.TRAIN: 1 - test_fraction, Split.TEST: test_fraction}
+    empty = [split for split in Split if shares[split] and not census.pairs[split]]
+    return [f"The {split} list is empty. {subjects.why_empty(split)}" for split in empty]
 
 
 def _shortfall(census: Census, references: int) -> list[str]:

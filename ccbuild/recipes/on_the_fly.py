@@ -89,7 +89,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
                     self.dropped.append(Drop(item.foreground.name, Reason.NO_REFERENCE, "No light suits it."))
         if not self._items:
             raise InputError(
-                f"{work}: the {split} split has no usable foreground. {' '.join(self._plan.notes)}".strip()
+                f"{work}: the {split} split has no usable foreground. {subjects.why_empty(Split(split))}"
             )
 
     @property

@@ -1,7 +1,8 @@
 """Decide what to relight with what: each photo's masks, its split and its pool of reference lights."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -38,7 +39,9 @@ class Subject:
         """Return the real image, or why it cannot be relit."""
         path, photo = self.path, self.photo
         try:
-            if path.is_file() and checksum(path) != photo.checksum:
+            if not path.is_file():
+                return Drop(photo.name, Reason.UNREADABLE, "It is gone. Run extract-checkers again.")
+            if checksum(path) != photo.checksum:
                 detail = "It has changed since its chart was read. Run extract-checkers again."
                 return Drop(photo.name, Reason.CHANGED, detail)
             return judge_light(photo.name, photo.light, method) or read_real(path, photo, max_size)
@@ -52,6 +55,14 @@ class Subjects:
     masked: list[Subject]
     drops: dict[str, list[Drop]] = field(default_factory=dict)  # by kind of input
     notes: list[str] = field(default_factory=list)
+
+    def why_empty(self, split: Split) -> str:
+        scenes = len({subject.photo.scene for subject in self.masked})
+        if split == Split.TEST and scenes < 2 * MIN_SCENES:
+            return f"It takes {2 * MIN_SCENES} scenes with masks, and there are {scenes}."
+        return (
+            "Its scenes gave no pair, or --split-lists or other subsets put every scene in the other split."
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ def find_subjects(work_folder: Path, masks: Path) -> Subjects:
             matched.drops.extend(Drop(source.name, Reason.PHOTO_DROPPED, detail) for source in sources)
         elif sources:
             subjects.masked.append(Subject(work.photos_folder / photo.name, photo, sources))
-        else:
+        elif photo.name not in matched.among_photos:
             subjects.drops["photos"].append(Drop(photo.name, Reason.NO_MASK, "No mask has its name."))
     if not subjects.masked:
         raise InputError(_no_subjects(subjects, masks))
@@ -98,12 +109,6 @@ def plan_lights(
     masked = [subject.photo for subject in subjects.masked]
     listed, notes = read_split_lists(as_paths(split_lists), [photo.name for photo in subjects.work.photos])
     splits = split_photos(photos, {photo.name for photo in masked}, splitter, listed, precedents)
-    in_use = {splits.by_photo[photo.name] for photo in masked}
-    if splitter.test_fraction and Split.TEST not in in_use:
-        scenes = len({photo.scene for photo in masked})
-        notes.append(
-            f"The test list is empty: it takes {2 * MIN_SCENES} scenes with masks, and there are {scenes}."
-        )
 
     pools = {}
     drops: list[Drop] = []
@@ -138,9 +143,13 @@ def _outside_lights(lights: str | PathLike[str], seed: int) -> tuple[list[Refere
                 f"{folder}: no such folder. --lights takes a WORK, a folder of CSV files, or {SPECTRAL}."
             )
         return read_references(folder)
-    if not (references := _lights_of(revise(read_work(folder))[0])):
+    work, _ = revise(read_work(folder))
+    if not (references := _lights_of(work)):
         raise InputError(f"{folder}: has no kept photo with a chart, so it has no lights to lend.")
-    return references, []
+    kin = defaultdict(list)
+    for photo in work.photos:
+        kin[photo.scene].append(str(photo.checksum))
+    return [replace(reference, kin=kin[reference.scene]) for reference in references], []
 
 
 def _no_subjects(subjects: Subjects, masks: Path) -> str:

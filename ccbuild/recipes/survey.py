@@ -72,6 +72,8 @@ class Survey:
             placed = place_charts(self.path, self.detector, self.centres, self.known.annotation)
             photo = self._record(placed)
         except (InputError, MissingExtraError) as error:
+            if self.centres is not None and not isinstance(error, UnreadableError | MissingExtraError):
+                raise InputError(f"{work.DECISIONS}: correct the corners of {self.name}. {error}") from error
             cause = error.cause if isinstance(error, UnreadableError) else str(error)
             return Examined(Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause)))
         picture = draft = placed.picture

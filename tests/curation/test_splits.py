@@ -2,8 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ccbuild.curation.light_splits import Precedents, split_photos
 from ccbuild.curation.splits import Splitter
 from ccbuild.dataset.layout import Split
+from ccbuild.dataset.names import assign_ids
+from ccbuild.dataset.photo import Photo
 
 seeds = st.integers(-(10**9), 10**9)
 
@@ -33,6 +36,23 @@ def test_fewer_are_all_for_training(seed):
 def test_adding_scenes_moves_none(seed):
     few, many = (Splitter(0.4, seed).split(scenes(count), {}) for count in (40, 90))
     assert few.items() <= many.items()
+
+
+@given(seeds)
+def test_adding_namesakes_moves_no_photo(seed):
+    def split(names):
+        photos = [Photo(name, id_, scene=id_) for name, id_ in zip(names, assign_ids(names), strict=True)]
+        return split_photos(photos, names, Splitter(0.5, seed), {}, Precedents()).by_photo
+
+    first, namesakes = ([f"{name}.{suffix}" for name in scenes(40)] for suffix in ("jpg", "png"))
+    assert split(first).items() <= split(first + namesakes).items()
+
+
+@pytest.mark.parametrize("light", ["IMG_7.csv", "nus/IMG_7.csv", "img_7.CSV"])
+def test_a_photo_follows_its_patch_colours_in_another_subset(light):
+    precedents = Precedents([{"split": "test", "photo": "other.jpg", "reference": light}])
+    assert precedents.of("day/IMG_7.jpg", None) == Split.TEST
+    assert precedents.of("day/IMG_8.jpg", None) is None
 
 
 @given(seeds)

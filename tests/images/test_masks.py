@@ -85,6 +85,14 @@ def test_white_is_an_object_where_it_is_no_border(tmp_path):
     assert overlap(read_mask(tmp_path / "a.png"), disc() | disc(180)) == 1
 
 
+@pytest.mark.parametrize("unknown", [102, 128])
+def test_a_trimap_is_one_object_that_ends_midway_through_its_band(tmp_path, unknown):
+    trimap = np.where(disc(radius=24), 255, disc(radius=36) * unknown).astype(np.uint8)
+    Image.fromarray(trimap).save(tmp_path / "a.png")
+    (mask,) = read_objects(tmp_path / "a.png")
+    assert overlap(mask, disc(radius=30)) > 0.93
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png"])
 def test_a_photo_is_not_taken_for_a_mask(tmp_path, suffix):
     noise = np.random.default_rng(0).integers(0, 256, (60, 60, 3), np.uint8)

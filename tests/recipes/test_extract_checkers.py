@@ -36,6 +36,7 @@ def test_every_photo_gets_a_verdict_and_bad_ones_cost_nothing_else(project):
     Image.new("RGB", (200, 100), "red").save(photos / "<img src=x onerror=alert(1)>.webp")
     (photos / "half.jpg").write_bytes((photos / "room-000.jpg").read_bytes()[:9000])
     (photos / "empty.png").touch()
+    Image.new("L", (70_000, 2)).save(photos / "endless.png")
     (photos / "gone.jpg").symlink_to("nowhere")
     with Image.open(photos / "room-001.jpg") as original:
         original.resize((480, 360)).save(photos / "a smaller copy.jpg", quality=90)
@@ -47,6 +48,7 @@ def test_every_photo_gets_a_verdict_and_bad_ones_cost_nothing_else(project):
         "<img src=x onerror=alert(1)>.webp": "no-chart",
         "half.jpg": "unreadable",
         "empty.png": "unreadable",
+        "endless.png": "unreadable",
         "gone.jpg": "unreadable",
         "a smaller copy.jpg": "duplicate",
     }
@@ -91,6 +93,7 @@ def test_decisions_win_and_survive_as_a_spreadsheet_saved_them(project):
         ("room-000.jpg,maybe,,", "line 2.*neither keep nor drop"),
         ("room-000.jpg,,1 2 3,", "line 2.*needs 8 numbers"),
         ("room-000.jpg,,,0 0 900 100", "leaves room-000.jpg"),
+        ("room-000.jpg,,900 900 1400 900 1400 1200 900 1200,", "corners of room-000.jpg.*outside"),
         ("room-000.jpg,keep\nroom-000,drop", "line 3.*contradicts"),
     ],
 )

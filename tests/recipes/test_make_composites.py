@@ -96,6 +96,39 @@ def test_too_few_scenes_give_an_empty_test_list(project):
     assert any("test list is empty" in note for note in summary.notes)
 
 
+def test_lists_that_leave_no_test_scene_are_named_as_the_cause(project):
+    (project / "train.txt").write_text("\n".join(f"room-{number:03}" for number in range(12)))
+    summary, _ = build(project, references=1, split_lists=project / "train.txt")
+    assert any("test list is empty" in note and "--split-lists" in note for note in summary.notes)
+
+
+def test_a_mask_beside_its_photo_is_not_relit_as_a_photo(tmp_path):
+    (tmp_path / "both").mkdir()
+    mask = cv2.circle(np.zeros((90, 120), np.uint8), (60, 45), 25, 255, -1)
+    on_black = (mask[..., None] > 0) * np.uint8([200, 140, 60])  # would pass for a mask itself
+    Image.fromarray(on_black).save(tmp_path / "both/ball.jpg")
+    Image.fromarray(mask // 255 * 120).save(tmp_path / "both/ball.png")
+    ccbuild.extract_checkers(tmp_path / "both", tmp_path / "work", assume_neutral=True)
+
+    summary = ccbuild.make_composites(
+        tmp_path / "work", tmp_path / "out", masks=tmp_path / "both", references=1
+    )
+
+    pairs = lines(tmp_path / "out/HChecker/pairs.jsonl")
+    assert [(pair["photo"], pair["mask_source"]) for pair in pairs] == [("ball.jpg", "ball.png")]
+    assert not summary.inputs["photos"].dropped
+
+
+def test_a_work_whose_last_update_stopped_is_not_judged_by_the_wrong_matches(project):
+    shutil.copy(project / "photos/room-011.jpg", project / "photos/a.jpg")
+    (project / "work/decisions.csv").write_text("photo,crop\nroom-001,0 0 9999 9")
+    with pytest.raises(ccbuild.InputError, match="leaves room-001"):
+        ccbuild.extract_checkers(project / "photos", project / "work")
+    (project / "work/decisions.csv").write_text("photo,decision\nroom-001,keep")
+    with pytest.raises(ccbuild.InputError, match="extract-checkers did not finish"):
+        build(project)
+
+
 def test_bad_masks_and_photos_are_named_and_skipped(project):
     x, y, width, height = lines(project / "work/photos.jsonl")[0]["crop"]
     outside = np.full((480, 640), 255, np.uint8)

@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -101,6 +102,34 @@ def test_an_outside_light_stays_in_the_split_of_its_own_photo(project, source):
     photo_splits = {pair["photo"][:8]: pair["split"] for pair in pairs}
     assert all(photo_splits[pair["reference"][:8]] == pair["split"] for pair in pairs)
     assert all(pair["reference"][:8] != pair["photo"][:8] for pair in pairs)
+
+
+def test_a_lent_light_follows_its_near_duplicate_that_the_lender_dropped(project):
+    lender = shutil.copytree(project / "photos", project / "lender")
+    for photo in sorted(lender.iterdir()):
+        with Image.open(photo) as picture:
+            picture.save(lender / f"x{photo.name}", quality=98)
+        photo.rename(lender / f"y{photo.name}")
+    (project / "lent").mkdir()
+    rows = "".join(f"yroom-{number:03},drop\n" for number in range(12))
+    (project / "lent/decisions.csv").write_text(f"photo,decision\n{rows}")
+    ccbuild.extract_checkers(lender, project / "lent")
+
+    _, pairs = build(project / "work", project / "out", project / "masks", lights=project / "lent")
+
+    photo_splits = {pair["photo"]: pair["split"] for pair in pairs}
+    assert all(photo_splits[pair["reference"][1:]] == pair["split"] for pair in pairs)
+    assert all(pair["reference"][1:] != pair["photo"] for pair in pairs)
+
+
+def test_copies_of_a_light_serve_one_split(chartless, tmp_path):
+    for number in range(40):
+        write_light(
+            tmp_path / f"lights/{number % 8}-{number}.csv", STANDARD_PATCHES * (0.6 + number % 8 / 20)
+        )
+    _, pairs = build(chartless / "work", tmp_path / "out", chartless / "masks", lights=tmp_path / "lights")
+    by_light = light_splits(pair | {"reference": pair["reference"][0]} for pair in pairs)
+    assert all(len(splits) == 1 for splits in by_light.values())
 
 
 @pytest.mark.parametrize("split", ["train", "test"])
