@@ -17,7 +17,9 @@ EPOCHS = 100
 PAPER_WIDTH = 64
 PAPER_RATE = 1e-4
 RIDGE = 1e-4
-SHADING_BLUR = 1 / 16  # of the side: what is finer than this is the decoder's blur, and not light
+DISTRUST = 5  # the worse a network redraws the background, the closer its colour map stays to plain gains
+DECODER_BLUR = 2  # pixels: the decoder loses detail finer than this, which is no change of colour
+SHADING_BLUR = 1 / 16  # of the side
 
 
 class IntrinsicHarmonizer(Harmonizer):
@@ -87,9 +89,19 @@ def _carry_change(
     Enlarging the network's output would blur the foreground. The change travels as a colour map, and what
     that leaves over as a smooth shading, so the composite keeps its own detail.
     """
-    colour_map = solve(moments(before[:, inside].double(), after[:, inside].double()), RIDGE).float()
-    leftover = (after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)) * inside
-    spread = cv2.GaussianBlur(np.dstack([*leftover, inside.float()]), (0, 0), SHADING_BLUR * len(inside))
-    shading = cv2.resize(spread[..., :3] / (spread[..., 3:] + 1e-6), size_of(composite))
+    # The background should come out unchanged, so what the network does to it is the network's own error.
+    error = (after - before)[:, ~inside] if not inside.all() else torch.zeros(3, 1)
+    after = after - error.mean(1)[:, None, None]
+    source, target = (_blur(picture, inside, DECODER_BLUR)[:, inside].double() for picture in (before, after))
+    colour_map = solve(moments(source, target), RIDGE + DISTRUST * float(error.square().mean())).float()
+    leftover = after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)
+    smooth = _blur(leftover, inside, max(SHADING_BLUR * len(inside), 2 * DECODER_BLUR))
+    shading = cv2.resize(smooth.permute(1, 2, 0).numpy(), size_of(composite))
     shading += to_float(recolour_foreground(composite, mask, colour_map))
     return _paste(shading, composite, mask)
+
+
+def _blur(picture: Tensor, inside: Tensor, deviation: float) -> Tensor:
+    """Return a (3, H, W) picture blurred over the foreground alone."""
+    spread = cv2.GaussianBlur(np.dstack([*(picture * inside), inside.float()]), (0, 0), deviation)
+    return torch.from_numpy(spread[..., :3] / (spread[..., 3:] + 1e-9)).permute(2, 0, 1)
