@@ -59,9 +59,8 @@ def split_photos(
     # A photo that joins a divided scene must not be tested on.
     fixed = {scene: Split.TRAIN if len(found) > 1 else next(iter(found)) for scene, found in claims.items()}
     counted = {str(photo.scene) for photo in photos if photo.name in masked}
-    # An ID gains a hash when a namesake is added, and that must not move its scene.
-    lot_names = {photo.id: plain_id(photo.name) or photo.id for photo in photos if photo.id == photo.scene}
-    by_scene = replace(splitter, lot_names=lot_names).split({str(p.scene) for p in photos}, fixed, counted)
+    lot_names = _lot_names(photos)
+    by_scene = replace(splitter, lot_names=lot_names).split(lot_names, fixed, counted)
     notes = [
         f"Scene {scene} is in both splits, by the lists or by other subsets: {found[Split.TRAIN]} is for "
         f"training and {found[Split.TEST]} for testing."
@@ -109,6 +108,14 @@ def split_outside_lights(
             home = homes.get(light.scene, f"/{light.scene}")
             pools[splits[light.scene]].append(replace(light, scene=home, kin=()))
     return pools
+
+
+def _lot_names(photos: Sequence[Photo]) -> dict[str, str]:
+    """A scene draws under its shortest name: that of a copy is longer, and an ID changes with a namesake."""
+    names: dict[str, str] = {}
+    for photo in sorted(photos, key=lambda photo: (len(plain_id(photo.name)), photo.name)):
+        names.setdefault(str(photo.scene), plain_id(photo.name) or photo.id)
+    return names
 
 
 def _is_csv(name: str) -> bool:

@@ -48,6 +48,22 @@ def test_adding_namesakes_moves_no_photo(seed):
     assert split(first).items() <= split(first + namesakes).items()
 
 
+@given(seeds, st.sampled_from(["{} - Copy", "{} (1)", "Copy of {}", "backup/{}"]))
+def test_adding_copies_moves_no_photo(seed, pattern):
+    alone = [Photo(f"{name}.jpg", name, scene=name) for name in scenes(40)]
+    with_copies = [
+        Photo(f"{form.format(name)}.jpg", form.format(name), scene=pattern.format(name))
+        for name in scenes(40)
+        for form in (pattern, "{}")
+    ]
+    masked = {photo.name for photo in alone}
+    before, after = (
+        split_photos(photos, masked, Splitter(0.5, seed), {}, Precedents()).by_photo
+        for photos in (alone, with_copies)
+    )
+    assert before.items() <= after.items()
+
+
 @pytest.mark.parametrize("light", ["IMG_7.csv", "nus/IMG_7.csv", "img_7.CSV"])
 def test_a_photo_follows_its_patch_colours_in_another_subset(light):
     precedents = Precedents([{"split": "test", "photo": "other.jpg", "reference": light}])
