@@ -13,6 +13,7 @@ WINDOW_SIDE = 320  # GrabCut's time grows faster than its pixels
 SURROUNDINGS = 0.25  # of the box's side: where the background's colours are learnt
 CLICK_RADIUS = 4
 ROUNDS = 3
+OBJECT = (cv2.GC_FGD, cv2.GC_PR_FGD)
 
 
 def grab_cut(picture: np.ndarray, prompt: Prompt) -> Guess:
@@ -32,11 +33,11 @@ def grab_cut(picture: np.ndarray, prompt: Prompt) -> Guess:
     labels = cv2.resize(labels[window.slices], size_of(pixels), interpolation=cv2.INTER_NEAREST)
     if labels.all():  # a box round the whole picture leaves only its rim as background
         labels[[0, -1]] = labels[:, [0, -1]] = cv2.GC_PR_BGD
-    if np.count_nonzero(labels & 1) < 10:
+    if np.count_nonzero(np.isin(labels, OBJECT)) < 10:
         raise InputError("The box is too small. Drag it round the whole object.")
     cv2.setRNGSeed(0)
     cv2.grabCut(
         pixels, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), ROUNDS, cv2.GC_INIT_WITH_MASK
     )
-    found = Guess.of_mask(to_mask(labels & 1 > 0), size_of(labels))
+    found = Guess.of_mask(to_mask(np.isin(labels, OBJECT)), size_of(labels))
     return found.placed(window, size)

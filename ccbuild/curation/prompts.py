@@ -62,7 +62,7 @@ class Guess:
         """Return the logits of the surest reading that is not simply this object, or else the smallest."""
         own = self.logits > 0
         parts = [cv2.resize(reading.logits, size_of(own)) for reading in readings]
-        swallowed = [np.count_nonzero(own & (part > 0)) / max(np.count_nonzero(own), 1) for part in parts]
+        swallowed = [np.count_nonzero(own & (part > 0)) / max(int(own.sum()), 1) for part in parts]
         ranks = [
             (share < MAX_PART, reading.confidence if share < MAX_PART else -share)
             for reading, share in zip(readings, swallowed, strict=True)

@@ -4,8 +4,9 @@ Its parts are called one by one: the library's processor needs torchvision, and 
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -27,6 +28,7 @@ BOX_CORNERS, PADDING = (2, 3), -1  # SAM's labels for points that are not clicks
 MAX_LOGIT = 32.0
 
 _loading = threading.Lock()  # threads share one copy
+_pause: ContextVar[Callable[[], None]] = ContextVar("pause", default=lambda: None)
 
 
 class Sam:
@@ -37,6 +39,8 @@ class Sam:
         # The prompt encoder stays in float32: in bfloat16 a click would be off by several pixels.
         network.vision_encoder.to(self.dtype)
         network.mask_decoder.to(self.dtype)
+        for layer in network.vision_encoder.modules():
+            layer.register_forward_pre_hook(lambda *_: _pause.get()())
 
     @torch.inference_mode()
     def encode(self, picture: np.ndarray, side: int = NATIVE_SIDE) -> "Embedding":
@@ -134,6 +138,11 @@ def _load(transformers: Any, name: str, device: str) -> Sam:
         f"{name}: cannot be loaded as a SAM 2 model. Connect to huggingface.co for the first run, "
         "or give --model a folder that holds the model."
     )
+
+
+def pause_with(pause: Callable[[], None]) -> None:
+    """From now on, whenever this thread encodes, call `pause` before each layer."""
+    _pause.set(pause)
 
 
 @contextmanager

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 EMBEDDINGS_KEPT = 24  # 10 to 20 MB each
 GUESSES_KEPT = 256
 PATIENCE_SECONDS = 20
+GIVE_WAY_SECONDS = 0.5
 
 
 class Outliner:
@@ -36,6 +37,7 @@ class Outliner:
         self._awaited: list[Photo] = []  # by requests
         self._ahead: list[Photo] = []
         self._closed = False
+        self._answering = threading.Lock()  # held during a click
         self._changed = threading.Condition()
         self._chain = lru_cache(GUESSES_KEPT)(self._follow)
         self._readings = lru_cache(MAX_CLICKS)(self._read_click)
@@ -77,12 +79,12 @@ class Outliner:
         """Return the object that a prompt means. A `base` is a mask of the whole photo, to be corrected."""
         if base is not None and not base.any():
             raise InputError("The mask marks nothing. Delete it, and make a new one.")
-        if (embedding := self.embedding(photo)) is None:
+        if self.embedding(photo) is None:
             boxed = prompt if prompt.box or base is None else replace(prompt, box=prompt_for(base).box)
             return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
         from ccbuild.models.sam import using_threads
 
-        with using_threads(1):  # the other cores may be looking at the next photo
+        with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
             if base is None or prompt.box:
                 return self._chain(photo, prompt, reading).tidied(prompt.clicks)
             guess = Guess.of_mask(base, size_of(base))
@@ -117,8 +119,9 @@ class Outliner:
 
     def _work(self, model: str, device: str) -> None:
         if sam := self._load(model, device):
-            from ccbuild.models.sam import using_threads
+            from ccbuild.models.sam import pause_with, using_threads
 
+            pause_with(self._give_way)
             while photo := self._next():
                 spare = 0 if photo in self._awaited or photo in self._ahead[:1] else 1  # a core for clicks
                 found: Encoded | Exception
@@ -132,6 +135,11 @@ class Outliner:
                     while len(self._embeddings) > EMBEDDINGS_KEPT:
                         self._embeddings.popitem(last=False)
                     self._changed.notify_all()
+
+    def _give_way(self) -> None:
+        """Let a click finish first. The limit is for a click that is itself waiting for this thread."""
+        if self._answering.acquire(timeout=GIVE_WAY_SECONDS):
+            self._answering.release()
 
     def _load(self, model: str, device: str) -> "Sam | None":
         sam = hindrance = None
