@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SEGMENTER := .venv/segmenter
 
 .PHONY: install demo test bench
 
@@ -14,7 +15,11 @@ $(INSTALLED): setup.cfg constraints.txt
 demo: install
 	$(BIN)/ccbuild demo --output demo
 
-test: install
+# The tests of masks by click use the real model, and skip if it could not be fetched.
+$(SEGMENTER): $(INSTALLED)
+	-$(BIN)/hf download --quiet facebook/sam2.1-hiera-tiny config.json model.safetensors && touch $@
+
+test: install $(SEGMENTER)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
