@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 SEGMENTER := .venv/segmenter
+BROWSER_READY := .venv/browser
 
 .PHONY: install demo test bench
 
@@ -19,7 +20,11 @@ demo: install
 $(SEGMENTER): $(INSTALLED)
 	-$(BIN)/hf download --quiet facebook/sam2.1-hiera-tiny config.json model.safetensors && touch $@
 
-test: install $(SEGMENTER)
+# So do those of the review page, without Chromium.
+$(BROWSER_READY): $(INSTALLED)
+	-(command -v chromium || $(BIN)/playwright install chromium) && touch $@
+
+test: install $(SEGMENTER) $(BROWSER_READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
