@@ -7,11 +7,11 @@ from .errors import InputError as InputError
 from .lights.batch import relight_batch as relight_batch
 from .lights.light import Light as Light
 from .lights.relighting import relight as relight
+from .models.on_the_fly import RelightingDataset as RelightingDataset
 from .models.stored import load_model as load_model
 from .recipes.check import check as check
 from .recipes.demo import demo as demo
 from .recipes.export import export as export
-from .recipes.on_the_fly import RelightingDataset as RelightingDataset
 from .recipes.find_duplicates import find_duplicates as find_duplicates
 from .recipes.harmonize import harmonize as harmonize
 from .recipes.propose_masks import propose_masks as propose_masks

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.dataset.masks import MaskDrawing, MaskSource
-from ccbuild.dataset.matching import match_masks
+from ccbuild.dataset.masks.matching import match_masks
+from ccbuild.dataset.masks.sources import MaskDrawing, MaskSource
 from ccbuild.dataset.names import NameIndex
 from ccbuild.dataset.scenes import Scene, find_scenes, mask_owners
 from ccbuild.errors import InputError, MissingExtraError

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.dataset.patch_colours import read_patch_colours
-from ccbuild.dataset.photo import Photo
+from ccbuild.dataset.published.patch_colours import read_patch_colours
+from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_files
 from ccbuild.jobs.files import digest

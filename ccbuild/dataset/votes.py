@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbuild.dataset.tables import Row, parse_number, read_table
+from ccbuild.dataset.text.tables import Row, parse_number, read_table
 from ccbuild.errors import InputError
 
 COUNT_COLUMNS = ("count", "counts", "votes", "wins")

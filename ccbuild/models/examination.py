@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ccbuild.dataset.drops import Drop
-from ccbuild.dataset.pairs import Pair
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.defaults import SIDE
 from ccbuild.errors import InputError
 from ccbuild.models.colour_map import recolour_foreground

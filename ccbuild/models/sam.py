@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 import torch
 
-from ccbuild.curation.prompts import Guess, Prompt
+from ccbuild.curation.segmenting.prompts import Guess, Prompt
 from ccbuild.errors import CcbuildError, import_extra
 from ccbuild.images.pixels import shrink, to_float
 from ccbuild.models.precision import mixed_precision

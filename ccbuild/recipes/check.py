@@ -8,15 +8,15 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ccbuild.curation.duplicates import match_photos
-from ccbuild.curation.fingerprints import StoredFingerprints
-from ccbuild.curation.inspection import inspect_photo
-from ccbuild.curation.leaks import Leaks, listed_leaks, pictured_leaks
-from ccbuild.dataset.faults import DatasetFault, Rule
-from ccbuild.dataset.layout import Split, root_path_notes
-from ccbuild.dataset.lists import Lists, audit_lists
-from ccbuild.dataset.naming import naming_faults
-from ccbuild.dataset.pairs import Pair
+from ccbuild.curation.checking.inspection import inspect_photo
+from ccbuild.curation.checking.leaks import Leaks, listed_leaks, pictured_leaks
+from ccbuild.curation.duplicates.fingerprints import StoredFingerprints
+from ccbuild.curation.duplicates.grouping import match_photos
+from ccbuild.dataset.iharmony.faults import DatasetFault, Rule
+from ccbuild.dataset.iharmony.layout import Split, root_path_notes
+from ccbuild.dataset.iharmony.lists import Lists, audit_lists
+from ccbuild.dataset.iharmony.naming import naming_faults
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.parallel import run_tasks, worker_count
 

@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from ccbuild import defaults
-from ccbuild.dataset import layout
-from ccbuild.dataset.conversion import Conversion
 from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.dataset.exported import Outcome
-from ccbuild.dataset.layout import Split
-from ccbuild.dataset.naming import Named, name_pairs
-from ccbuild.dataset.pairs import list_pairs
-from ccbuild.dataset.shards import PACKERS, import_parquet, shard_tasks
+from ccbuild.dataset.exports.conversion import Conversion
+from ccbuild.dataset.exports.exported import Outcome
+from ccbuild.dataset.exports.shards import PACKERS, import_parquet, shard_tasks
+from ccbuild.dataset.exports.trees import diffharmony_lists, photo_tasks, tree_lists
+from ccbuild.dataset.iharmony import layout
+from ccbuild.dataset.iharmony.layout import Split
+from ccbuild.dataset.iharmony.naming import Named, name_pairs
+from ccbuild.dataset.iharmony.pairs import list_pairs
+from ccbuild.dataset.iharmony.writer import Encoding
 from ccbuild.dataset.summary import Summary, Tally
-from ccbuild.dataset.trees import diffharmony_lists, photo_tasks, tree_lists
-from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
 from ccbuild.jobs.files import Content
 from ccbuild.jobs.journal import Journal, Task

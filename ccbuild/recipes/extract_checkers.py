@@ -6,25 +6,25 @@ from pathlib import Path
 
 from ccbuild import defaults
 from ccbuild.charts.finding import DETECTORS
-from ccbuild.curation.developments import develop_photos
-from ccbuild.curation.likeness import Likeness
-from ccbuild.curation.selection import select_photos
-from ccbuild.dataset import work
-from ccbuild.dataset.decisions import empty_decisions, read_decisions
-from ccbuild.dataset.matching import match_masks
+from ccbuild.curation.duplicates.likeness import Likeness
+from ccbuild.curation.linear.developments import develop_photos
+from ccbuild.curation.photos.previews import PreviewTask
+from ccbuild.curation.photos.published import look_up
+from ccbuild.curation.photos.real_images import crop_tasks
+from ccbuild.curation.photos.selection import select_photos
+from ccbuild.curation.photos.survey import Survey
+from ccbuild.dataset.masks.matching import match_masks
 from ccbuild.dataset.names import assign_ids
-from ccbuild.dataset.photo import Photo
 from ccbuild.dataset.summary import Summary, Tally
+from ccbuild.dataset.work import work_folder as work
+from ccbuild.dataset.work.decisions import empty_decisions, read_decisions
+from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures
 from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.journal import Journal
 from ccbuild.jobs.output import claim_output
-from ccbuild.recipes.previews import PreviewTask
-from ccbuild.recipes.real_images import crop_tasks
-from ccbuild.recipes.sources import look_up
-from ccbuild.recipes.survey import Survey
 from ccbuild.reports.work import work_report
 
 MAX_PHOTO_NOTES = 10

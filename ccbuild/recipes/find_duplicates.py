@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ccbuild.charts.finding import find_charts_in_file
-from ccbuild.curation.duplicates import match_photos, scenes
-from ccbuild.curation.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.grouping import match_photos, scenes
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures

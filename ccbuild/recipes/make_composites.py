@@ -5,21 +5,21 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
-from ccbuild.curation.foregrounds import ForegroundLimits
-from ccbuild.curation.light_splits import Precedents
-from ccbuild.curation.splits import Splitter
-from ccbuild.dataset.census import Census
-from ccbuild.dataset.layout import Split, check_subset_name
-from ccbuild.dataset.subset import choose_for_sheets, open_subset
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits
+from ccbuild.curation.pairing.light_splits import Precedents
+from ccbuild.curation.pairing.planning import Paths, Subjects, as_paths, find_subjects, plan_lights
+from ccbuild.curation.pairing.splits import Splitter
+from ccbuild.dataset.iharmony.census import Census
+from ccbuild.dataset.iharmony.layout import Split, check_subset_name
+from ccbuild.dataset.iharmony.subset import choose_for_sheets, open_subset
+from ccbuild.dataset.iharmony.writer import Encoding
 from ccbuild.dataset.summary import Summary
-from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
 from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.lights.devices import choose_device
 from ccbuild.lights.methods import method_named
-from ccbuild.recipes.compositing import CompositeTask, Settings
-from ccbuild.recipes.planning import Paths, Subjects, as_paths, find_subjects, plan_lights
-from ccbuild.recipes.publishing import Provenance, publish
+from ccbuild.recipes.steps.compositing import CompositeTask, Settings
+from ccbuild.recipes.steps.publishing import Provenance, publish
 
 # Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
 # nearly white object, which most lights clip.

@@ -6,18 +6,18 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
-from ccbuild.curation.foregrounds import ForegroundLimits
-from ccbuild.curation.splits import MIN_SCENES, Splitter
-from ccbuild.dataset.census import Census
-from ccbuild.dataset.layout import Split, check_subset_name
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits
+from ccbuild.curation.pairing.splits import MIN_SCENES, Splitter
+from ccbuild.dataset.iharmony.census import Census
+from ccbuild.dataset.iharmony.layout import Split, check_subset_name
+from ccbuild.dataset.iharmony.subset import Built, choose_for_sheets, open_subset
+from ccbuild.dataset.iharmony.writer import Encoding
 from ccbuild.dataset.masked_scenes import find_masked_scenes
-from ccbuild.dataset.subset import Built, choose_for_sheets, open_subset
 from ccbuild.dataset.summary import Summary
-from ccbuild.dataset.writer import Encoding
 from ccbuild.errors import InputError
 from ccbuild.jobs.cluster import using_scheduler
-from ccbuild.recipes.publishing import Provenance, publish
-from ccbuild.recipes.swapping import Settings, SwapTask
+from ccbuild.recipes.steps.publishing import Provenance, publish
+from ccbuild.recipes.steps.swapping import Settings, SwapTask
 
 
 def make_hvidit(

@@ -5,18 +5,18 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
+from ccbuild.curation.photos.revising import revise
 from ccbuild.dataset import scenes
 from ccbuild.dataset.drops import Drop
-from ccbuild.dataset.labelling import RECORD, Labelling, Maker, tool_name
-from ccbuild.dataset.mask_folder import MaskFolder
+from ccbuild.dataset.masks.labelling import RECORD, Labelling, Maker, tool_name
+from ccbuild.dataset.masks.mask_folder import MaskFolder
 from ccbuild.dataset.summary import Summary, Tally
-from ccbuild.dataset.work import MANIFEST, mask_owners, read_work_with_photos
+from ccbuild.dataset.work.work_folder import MANIFEST, mask_owners, read_work_with_photos
 from ccbuild.errors import InputError, import_extra
 from ccbuild.jobs.output import STATE_FOLDER
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.lights.devices import choose_device
-from ccbuild.recipes.proposing import PhotoFile, Proposer
-from ccbuild.recipes.revising import revise
+from ccbuild.recipes.steps.proposing import PhotoFile, Proposer
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ccbuild import defaults
 from ccbuild.lights.devices import choose_device
-from ccbuild.recipes.live_work import LiveWork
+from ccbuild.recipes.steps.live_work import LiveWork
 from ccbuild.web.server import ReviewServer
 
 

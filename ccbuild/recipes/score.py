@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ccbuild import defaults
-from ccbuild.dataset.layout import Split
-from ccbuild.dataset.pairs import Pair, read_pairs
-from ccbuild.dataset.predictions import find_predictions
+from ccbuild.dataset.iharmony.layout import Split
+from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
+from ccbuild.dataset.iharmony.predictions import find_predictions
 from ccbuild.errors import InputError
 from ccbuild.images.jpeg_loss import through_jpeg
 from ccbuild.images.pixels import to_uint8

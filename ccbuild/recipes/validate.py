@@ -9,8 +9,8 @@ from typing import Any
 
 from ccbuild import defaults
 from ccbuild.dataset import run
-from ccbuild.dataset.layout import Split
-from ccbuild.dataset.pairs import Pair, read_pairs
+from ccbuild.dataset.iharmony.layout import Split
+from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
 from ccbuild.dataset.summary import Summary, Tally
 from ccbuild.errors import InputError
 from ccbuild.jobs.files import write_atomically

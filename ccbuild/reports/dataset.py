@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from ccbuild.dataset import layout
-from ccbuild.dataset.census import Census
+from ccbuild.dataset.iharmony import layout
+from ccbuild.dataset.iharmony.census import Census
 from ccbuild.dataset.summary import Summary
 from ccbuild.reports import plots
 from ccbuild.reports.pages import render

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ccbuild.dataset import shards
-from ccbuild.dataset.layout import Split
-from ccbuild.dataset.naming import Named
+from ccbuild.dataset.exports import shards
+from ccbuild.dataset.iharmony.layout import Split
+from ccbuild.dataset.iharmony.naming import Named
 from ccbuild.dataset.summary import Summary
 from ccbuild.reports.pages import render
 

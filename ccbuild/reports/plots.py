@@ -33,7 +33,8 @@ class Axis:
 def histogram(values: Numbers, title: str, x_label: str, y_label: str = "pairs") -> Markup:
     counts, edges = np.histogram(values, BINS)
     x, y = _axis(x_label, edges, LEFT, RIGHT), _axis(y_label, [0, max(counts.max(), 4)], BOTTOM, TOP)
-    bars = [(x.at(float(edges[i])), x.at(float(edges[i + 1])), y.at(n)) for i, n in enumerate(counts.tolist()) if n]
+    spans = zip(edges.tolist(), edges[1:].tolist(), counts.tolist(), strict=False)
+    bars = [(x.at(left), x.at(right), y.at(count)) for left, right, count in spans if count]
     return _draw(title, x, y, bars=bars)
 
 
@@ -41,7 +42,7 @@ def balance(warmth: Numbers, brightness: Numbers, title: str) -> Markup:
     """A scatter plot of lights or changes of light, in stops, centred on zero."""
     x = _axis("cooler ← stops → warmer", np.concatenate([warmth, np.negative(warmth)]), LEFT, RIGHT)
     y = _axis("darker ← stops → brighter", np.concatenate([brightness, np.negative(brightness)]), BOTTOM, TOP)
-    chosen = np.linspace(0, len(warmth) - 1, min(len(warmth), MAX_POINTS)).astype(int)
+    chosen = np.linspace(0, len(warmth) - 1, min(len(warmth), MAX_POINTS)).astype(int).tolist()
     return _draw(title, x, y, points=[(x.at(warmth[i]), y.at(brightness[i])) for i in chosen])
 
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ccbuild.charts.chart import Chart
-from ccbuild.curation.calls import closest_calls
-from ccbuild.curation.likeness import Likeness
-from ccbuild.dataset.photo import Photo
+from ccbuild.curation.duplicates.likeness import Likeness
+from ccbuild.curation.photos.calls import closest_calls
 from ccbuild.dataset.summary import Summary
-from ccbuild.dataset.work import Work, preview_name
+from ccbuild.dataset.work.photo import Photo
+from ccbuild.dataset.work.work_folder import Work, preview_name
 from ccbuild.reports import plots
 from ccbuild.reports.pages import render_in_pieces
 

@@ -11,10 +11,10 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
 from ccbuild.charts.placing import order_corners
-from ccbuild.curation.prompts import Guess
-from ccbuild.dataset.mask_folder import ForeignMaskError
-from ccbuild.dataset.photo import Photo
-from ccbuild.dataset.work import preview_name
+from ccbuild.curation.segmenting.prompts import Guess
+from ccbuild.dataset.masks.mask_folder import ForeignMaskError
+from ccbuild.dataset.work.photo import Photo
+from ccbuild.dataset.work.work_folder import preview_name
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.pixels import size_of
 from ccbuild.images.writing import encode_jpeg

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ccbuild.curation.prompts import Prompt
+from ccbuild.curation.segmenting.prompts import Prompt
 from ccbuild.errors import InputError
 from ccbuild.images.boxes import Box
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ccbuild.curation.grabcut import grab_cut
-from ccbuild.curation.prompts import Encoded, Guess, Prompt, best_first, prompt_for
-from ccbuild.dataset.labelling import Labelling, Maker, tool_name
-from ccbuild.dataset.photo import Photo
+from ccbuild.curation.segmenting.grabcut import grab_cut
+from ccbuild.curation.segmenting.prompts import Encoded, Guess, Prompt, best_first, prompt_for
+from ccbuild.dataset.masks.labelling import Labelling, Maker, tool_name
+from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.pixels import size_of
 from ccbuild.jobs.parallel import available_threads

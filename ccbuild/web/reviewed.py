@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ccbuild.dataset.decisions import Decisions
-from ccbuild.dataset.mask_folder import MaskFolder
-from ccbuild.dataset.photo import Photo
-from ccbuild.dataset.work import Work
+from ccbuild.dataset.masks.mask_folder import MaskFolder
+from ccbuild.dataset.work.decisions import Decisions
+from ccbuild.dataset.work.photo import Photo
+from ccbuild.dataset.work.work_folder import Work
 
 
 class Reviewed(Protocol):

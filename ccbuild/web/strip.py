@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from ccbuild import defaults
-from ccbuild.curation.references import Draw, Pool
-from ccbuild.dataset.photo import Photo
+from ccbuild.curation.pairing.references import Draw, Pool
 from ccbuild.dataset.references import Reference, spectral_references
-from ccbuild.dataset.work import Work
+from ccbuild.dataset.work.photo import Photo
+from ccbuild.dataset.work.work_folder import Work
 from ccbuild.images.boxes import Box
 from ccbuild.images.pixels import shrink, size_of
 from ccbuild.lights.relighting import relight

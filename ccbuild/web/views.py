@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from ccbuild.charts.grid import CORNER_PATCHES
-from ccbuild.curation.foregrounds import ForegroundLimits, Frame, choose_foregrounds
-from ccbuild.dataset.masks import MaskPicture, MaskSource
-from ccbuild.dataset.photo import Photo
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits, Frame, choose_foregrounds
+from ccbuild.dataset.masks.sources import MaskPicture, MaskSource
+from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.masks import resize_mask
 from ccbuild.images.pixels import Size, fit_within, size_of

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ccbuild.curation.backgrounds import Background
+from ccbuild.curation.checking.backgrounds import Background
 from ccbuild.images.as_stored import read_stored_rgb
 from ccbuild.images.masks import read_mask, resize_mask
 from ccbuild.images.reading import read_photo

@@ -20,8 +20,8 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 import ccbuild
-from ccbuild.curation.duplicates import match_photos
-from ccbuild.curation.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.grouping import match_photos
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink
 from ccbuild.images.reading import read_photo

@@ -7,7 +7,7 @@ import numpy as np
 
 from ccbuild.charts.finding import find_charts
 from ccbuild.charts.reading import centres_from_corners, read_chart
-from ccbuild.curation.misleading import judge_chart, measure_chart
+from ccbuild.curation.lighting.misleading import judge_chart, measure_chart
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink, to_uint8
 from ccbuild.images.reading import read_photo

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
@@ -64,9 +63,11 @@ def reruns_and_workers(folder):
 
 
 def measure(command):
-    start = time.perf_counter()
+    """Return the wall time, the CPU time of all its processes, and the megabytes of the largest."""
+    before = os.times()
     peak = peak_memory(command)
-    return time.perf_counter() - start, peak / 2**20
+    after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4]), peak / 2**20
 
 
 def growth(scratch):
@@ -76,12 +77,10 @@ def growth(scratch):
             costs.setdefault(command[1], []).append(measure(command))
         pairs = len(list(scratch.glob(f"{count}/dataset/*/composite_images/*")))
         print(f"\n{count} photos of {SMALL_SIZE[0]} px gave {pairs} pairs")
-    for name, ((few_seconds, few_mb), (many_seconds, many_mb)) in costs.items():
-        print(
-            f"  {name}: {few_seconds:.1f} s to {many_seconds:.1f} s ({many_seconds / few_seconds:.1f}x), ",
-            end="",
-        )
-        print(f"largest process {few_mb:.0f} MB to {many_mb:.0f} MB ({many_mb / few_mb:.2f}x)")
+    for name, (few, many) in costs.items():
+        print(f"\n{name}")
+        for what, small, large in zip(("seconds", "CPU seconds", "MB"), few, many, strict=True):
+            print(f"  {what:12}{small:8.1f}{large:8.1f}{large / small:8.2f}x")
 
 
 def main():

@@ -6,8 +6,8 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from ccbuild.curation.closeups import close_up, frame
-from ccbuild.curation.swap_checks import judge_swap
+from ccbuild.curation.swaps.checks import judge_swap
+from ccbuild.curation.swaps.closeups import close_up, frame
 from ccbuild.lights.spectral import Capture
 from ccbuild.samples.scenes import build_stage, shoot
 from ccbuild.samples.shading import photograph, shade

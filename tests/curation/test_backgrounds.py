@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.curation.backgrounds import Background
+from ccbuild.curation.checking.backgrounds import Background
 from ccbuild.images.as_stored import read_stored_rgb
 from tests import foreign
 

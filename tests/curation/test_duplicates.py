@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.curation.duplicates import choose_duplicates, match_photos, scenes
-from ccbuild.curation.fingerprints import Fingerprint, StoredFingerprints, fingerprint
-from ccbuild.curation.matches import Match
+from ccbuild.curation.duplicates.fingerprints import Fingerprint, StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
+from ccbuild.curation.duplicates.matches import Match
 from ccbuild.images.pixels import resize, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.samples.scenes import render_scene

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from ccbuild.charts.reading import centres_from_corners, read_chart
-from ccbuild.curation.developments import develop_photos
-from ccbuild.curation.linear_frames import measure_frame
-from ccbuild.dataset.photo import Photo
+from ccbuild.curation.linear.developments import develop_photos
+from ccbuild.curation.linear.frames import measure_frame
+from ccbuild.curation.photos.survey import Survey
+from ccbuild.dataset.work.photo import Photo
 from ccbuild.images.pixels import linear_to_srgb, size_of, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.lights.spectra import WAVELENGTHS
-from ccbuild.recipes.survey import Survey
 from tests.downloads import BareSensor, shot
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from ccbuild.charts.chart import Chart
 from ccbuild.charts.grid import GRID
 from ccbuild.charts.reading import read_chart
-from ccbuild.curation.evenness import unevenness
-from ccbuild.curation.foreground_light import judge_foreground
-from ccbuild.curation.misleading import CHECKS, Cause, judge_chart, measure_chart
+from ccbuild.curation.lighting.evenness import unevenness
+from ccbuild.curation.lighting.foreground_light import judge_foreground
+from ccbuild.curation.lighting.misleading import CHECKS, Cause, judge_chart, measure_chart
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear, to_float, to_uint8
 from ccbuild.lights.standard import STANDARD_PATCHES
 from ccbuild.samples.scenes import render_scene

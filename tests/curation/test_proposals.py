@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from ccbuild.curation.prompts import Guess, best_first, pixel_at
-from ccbuild.curation.proposals import propose
+from ccbuild.curation.segmenting.prompts import Guess, best_first, pixel_at
+from ccbuild.curation.segmenting.proposals import propose
 from ccbuild.images.boxes import Box
 
 SIZE = (128, 128)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ccbuild.curation.registration import Registrar, cut
-from ccbuild.curation.swaps import between
+from ccbuild.curation.swaps.registration import Registrar, cut
+from ccbuild.curation.swaps.verdicts import between
 from ccbuild.images.boxes import Box
 from ccbuild.images.reading import read_photo
 from ccbuild.samples.scenes import render_scene

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.curation.light_splits import Precedents, split_photos
-from ccbuild.curation.splits import Splitter
-from ccbuild.dataset.layout import Split
+from ccbuild.curation.pairing.light_splits import Precedents, split_photos
+from ccbuild.curation.pairing.splits import Splitter
+from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.names import assign_ids
-from ccbuild.dataset.photo import Photo
+from ccbuild.dataset.work.photo import Photo
 
 seeds = st.integers(-(10**9), 10**9)
 

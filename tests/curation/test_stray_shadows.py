@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from ccbuild.curation.closeups import close_up, frame
-from ccbuild.curation.stray_shadows import stray_shadow
-from ccbuild.curation.swap_checks import MAX_SHADOW, judge_swap
+from ccbuild.curation.swaps.checks import MAX_SHADOW, judge_swap
+from ccbuild.curation.swaps.closeups import close_up, frame
+from ccbuild.curation.swaps.stray_shadows import stray_shadow
 from ccbuild.images.masks import read_mask
 from ccbuild.images.reading import read_photo
 from tests.curation.shadow_cases import count_verdicts, room_case, table_case

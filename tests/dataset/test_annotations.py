@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccbuild import InputError
-from ccbuild.dataset.masks import find_masks
-from ccbuild.dataset.shapes import expand_counts
+from ccbuild.dataset.masks.shapes import expand_counts
+from ccbuild.dataset.masks.sources import find_masks
 from ccbuild.images.writing import encode_png
 
 WIDTH, HEIGHT = 12, 8

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 
 from ccbuild.charts.finding import find_charts
 from ccbuild.charts.grid import GRID, pitches
-from ccbuild.dataset.chart_annotations import find_annotations, read_annotation
-from ccbuild.dataset.patch_colours import read_patch_colours
-from ccbuild.dataset.sensors import Sensor, find_sensors
+from ccbuild.curation.photos.placing import place_charts
+from ccbuild.dataset.published.chart_annotations import find_annotations, read_annotation
+from ccbuild.dataset.published.patch_colours import read_patch_colours
+from ccbuild.dataset.published.sensors import Sensor, find_sensors
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import size_of
 from ccbuild.images.reading import read_photo
-from ccbuild.recipes.placing import place_charts
 from tests.downloads import GREY_FIRST, SIZE, save_boxed_annotation, save_gehler_annotation
 
 CENTRES = GRID * 20.25 + (100, 50)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ccbuild.dataset.labelling import RECORD, Labelling, Maker, maker_of
-from ccbuild.dataset.mask_folder import MaskFolder
-from ccbuild.dataset.matching import match_masks
+from ccbuild.dataset.masks.labelling import RECORD, Labelling, Maker, maker_of
+from ccbuild.dataset.masks.mask_folder import MaskFolder
+from ccbuild.dataset.masks.matching import match_masks
 from ccbuild.images.writing import encode_png
 
 MAKER = Maker(Labelling.PROPOSED, "some/model")

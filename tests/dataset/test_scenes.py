@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from ccbuild.dataset.matching import match_masks
+from ccbuild.dataset.masks.matching import match_masks
 from ccbuild.dataset.scenes import Shot, find_scenes, mask_owners
 from ccbuild.errors import InputError
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccbuild import InputError
-from ccbuild.dataset.tables import format_table, read_table
+from ccbuild.dataset.text.tables import format_table, read_table
 
 
 def read(folder, text):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.dataset.decisions import Decision, read_decisions, write_decision
+from ccbuild.dataset.work.decisions import Decision, read_decisions, write_decision
 from ccbuild.errors import InputError
 from ccbuild.images.boxes import Box
 

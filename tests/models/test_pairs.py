@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ccbuild.dataset.layout import Split
-from ccbuild.dataset.pairs import read_pairs
+from ccbuild.dataset.iharmony.layout import Split
+from ccbuild.dataset.iharmony.pairs import read_pairs
 from ccbuild.errors import InputError
 
 

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 from PIL import Image
 
 import ccbuild
-from ccbuild.curation.duplicates import match_photos
-from ccbuild.curation.fingerprints import fingerprint
+from ccbuild.curation.duplicates.fingerprints import fingerprint
+from ccbuild.curation.duplicates.grouping import match_photos
 from ccbuild.images.reading import read_photo
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main

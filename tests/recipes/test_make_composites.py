@@ -292,3 +292,11 @@ def test_work_can_move_without_its_photos(project, tmp_path):
 def test_a_wrong_option_is_named(project, options, cause):
     with pytest.raises(ccbuild.InputError, match=cause):
         build(project, **options)
+
+
+def test_masks_follow_whichever_of_two_files_of_one_photo_is_kept(project):
+    Image.open(project / "photos/room-003.jpg").save(project / "photos/room-003.tif")
+    ccbuild.extract_checkers(project / "photos", project / "work")
+    for dropped, kept in (("jpg", "tif"), ("tif", "jpg")):
+        (project / "work/decisions.csv").write_text(f"photo,decision\nroom-003.{dropped},drop\n")
+        assert f"room-003.{kept}" in {pair["photo"] for pair in build(project, references=1)[1]}

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import ccbuild
 from ccbuild.images.writing import encode_png
 from ccbuild.jobs.files import write_atomically
-from ccbuild.recipes import swapping
+from ccbuild.recipes.steps import swapping
 from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main

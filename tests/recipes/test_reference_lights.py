@@ -8,7 +8,7 @@ from PIL import Image
 from torch.utils.data import DataLoader
 
 import ccbuild
-from ccbuild.curation.references import Draw
+from ccbuild.curation.pairing.references import Draw
 from ccbuild.dataset.references import Reference
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
 from ccbuild.lights.standard import STANDARD_PATCHES

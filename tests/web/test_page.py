@@ -7,7 +7,7 @@ import pytest
 
 import ccbuild
 from ccbuild.charts.grid import CORNER_PATCHES
-from ccbuild.curation.prompts import prompt_for
+from ccbuild.curation.segmenting.prompts import prompt_for
 from ccbuild.images.writing import encode_png
 from tests.web.rooms import MARKUP, iou, largest_object
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ccbuild.dataset.pairs import Pair
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.models.scoring.metrics import Scores
 
 ALL = "all"

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.dataset.pairs import Pair
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.errors import InputError
 from ccbuild.images.masks import read_mask
 from ccbuild.images.pixels import size_of, to_uint8

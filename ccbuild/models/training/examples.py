@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ccbuild.dataset.drops import Drop
-from ccbuild.dataset.pairs import Pair
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.jobs.files import digest
 from ccbuild.models.colour_map import moments, solve

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from safetensors.torch import save
 
 from ccbuild.dataset import run
-from ccbuild.dataset.pairs import Pair
+from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.errors import InputError
 from ccbuild.jobs.files import digest, stamp, write_atomically
 from ccbuild.models.architecture import Architecture

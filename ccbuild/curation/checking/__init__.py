@@ -1,0 +1,1 @@
+"""Find the faults in a finished dataset's pictures and splits."""

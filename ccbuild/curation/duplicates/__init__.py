@@ -1,0 +1,1 @@
+"""Find the photos of one scene, and the near-duplicates among them."""

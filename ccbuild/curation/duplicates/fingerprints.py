@@ -1,0 +1,125 @@
+"""What is kept of a photo in order to recognise its scene: under 60 kB, whatever the photo's size."""
+
+import hashlib
+import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import imagehash
+import numpy as np
+from PIL import Image
+
+from ccbuild.curation.duplicates.features import DESCRIPTOR_LENGTH, Features, find_features
+from ccbuild.images.pixels import Size, require_rgb, resize, size_of, to_float, to_uint8
+
+WORKING_PIXELS = 400 * 300  # more finds no further scenes
+READ_AT_LEAST = 480  # a picture decoded at this longer side has that many
+SKETCH_REDUCTION = 4
+SWATCH_SIDE = 16
+TOE = 0.03  # added before the logarithm, as a share of the bright tones, so that shadow noise stays small
+
+_FORMAT = b"ccF1"
+_HEADER = struct.Struct("<4s16sQ5H")
+
+
+@dataclass(frozen=True, eq=False)
+class Fingerprint:
+    """Charts are blanked in `sketch` and `features`. The rest tells copies, and sees the whole photo."""
+
+    digest: bytes  # equal for equal pictures
+    picture_hash: int  # imagehash's 64-bit difference hash
+    swatch: np.ndarray  # (SWATCH_SIDE, SWATCH_SIDE, 3) uint8 RGB
+    size: Size  # of the reduced picture in which the features lie
+    sketch: np.ndarray  # that picture's tones, reduced further, as uint8; 0 where blanked
+    features: Features
+
+    def to_bytes(self) -> bytes:
+        features = self.features
+        header = _HEADER.pack(
+            _FORMAT, self.digest, self.picture_hash, *self.size, *self.sketch.shape, len(features)
+        )
+        frames = np.stack([features.points, features.axes]).astype("<c8")
+        nibbles = features.descriptors[:, : DESCRIPTOR_LENGTH // 2] << 4
+        nibbles |= features.descriptors[:, DESCRIPTOR_LENGTH // 2 :]
+        return b"".join([header, *(part.tobytes() for part in (frames, nibbles, self.swatch, self.sketch))])
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Fingerprint":
+        """Return what `to_bytes` wrote. Raises ValueError if the bytes are cut short or of another format."""
+        if len(stored) < _HEADER.size or not stored.startswith(_FORMAT):
+            raise ValueError("Not a fingerprint of this version of ccbuild.")
+        _, digest, picture_hash, width, height, rows, columns, count = _HEADER.unpack_from(stored)
+        ends = np.cumsum([16 * count, DESCRIPTOR_LENGTH // 2 * count, 3 * SWATCH_SIDE**2])
+        if len(stored) != _HEADER.size + ends[-1] + rows * columns:
+            raise ValueError("The fingerprint is cut short.")
+        frames, nibbles, swatch, sketch = np.split(np.frombuffer(stored[_HEADER.size :], np.uint8), ends)
+        points, axes = frames.view("<c8").reshape(2, count)
+        nibbles = nibbles.reshape(count, DESCRIPTOR_LENGTH // 2)
+        return cls(
+            digest=digest,
+            picture_hash=picture_hash,
+            swatch=swatch.reshape(SWATCH_SIDE, SWATCH_SIDE, 3),
+            size=(width, height),
+            sketch=sketch.reshape(rows, columns),
+            features=Features(points, axes, np.hstack([nibbles >> 4, nibbles & 15])),
+        )
+
+
+@dataclass(frozen=True)
+class StoredFingerprints(Sequence[Fingerprint]):
+    """Fingerprints in files, one each, read whenever one is asked for."""
+
+    paths: Sequence[Path]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> Fingerprint:  # type: ignore[override]
+        return Fingerprint.from_bytes(self.paths[index].read_bytes())
+
+
+def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fingerprint:
+    """Return the fingerprint of an upright RGB picture, encoded or linear, with `outlines` blanked.
+
+    Each outline is an (n, 2) polygon of (x, y) in the picture's pixels.
+    """
+    require_rgb(picture)
+    small = resize(picture, _scaled(size_of(picture), (WORKING_PIXELS / picture[..., 0].size) ** 0.5))
+    size = size_of(small)
+    blanked = np.zeros(small.shape[:2], np.uint8)
+    for outline in outlines:
+        cv2.fillPoly(
+            blanked, [np.rint(np.multiply(outline, size) / size_of(picture)).astype(np.int32)], [255]
+        )
+    tones = _log_tones(small)
+    sketch_size = _scaled(size, 1 / SKETCH_REDUCTION)
+    sketch = np.clip(resize(tones, sketch_size), 1, 255).astype(np.uint8)
+    sketch[resize(blanked, sketch_size) > 0] = 0
+    swatch = to_uint8(resize(small, (SWATCH_SIDE, SWATCH_SIDE)))
+    return Fingerprint(
+        digest=hashlib.sha256(repr(size).encode() + small.tobytes()).digest()[:16],
+        picture_hash=int(str(imagehash.dhash(Image.fromarray(swatch))), 16),
+        swatch=swatch,
+        size=size,
+        sketch=sketch,
+        features=find_features(tones, blanked > 0),
+    )
+
+
+def _scaled(size: Size, scale: float) -> Size:
+    """Return `size` scaled down, never up."""
+    width, height = (max(round(side * min(scale, 1)), 1) for side in size)
+    return width, height
+
+
+def _log_tones(picture: np.ndarray) -> np.ndarray:
+    """Return the grey picture's logarithm, on about 0-200.
+
+    Exposure and white balance then only add a constant, and a tone curve nearly only scales it.
+    """
+    grey = cv2.cvtColor(to_float(picture), cv2.COLOR_RGB2GRAY)
+    sample = np.sort(grey[::4, ::4], axis=None)
+    bright = max(float(sample[int(0.99 * len(sample))]), 1e-3)
+    return 40 * cv2.log(1 + np.maximum(grey, 0) / (TOE * bright))

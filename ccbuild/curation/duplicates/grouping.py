@@ -1,0 +1,165 @@
+"""Find the photos of one scene, and among them the near-duplicates, of which one is enough."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from ccbuild.curation.duplicates.alignment import Alignment
+from ccbuild.curation.duplicates.fingerprints import Fingerprint
+from ccbuild.curation.duplicates.matches import (
+    COPY,
+    COPY_HASH_BITS,
+    FEWEST_INLIERS,
+    Match,
+    compare,
+    judge,
+    sure_match,
+)
+from ccbuild.curation.duplicates.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Pair, shortlist, tag
+from ccbuild.errors import InputError
+from ccbuild.jobs.parallel import run_tasks
+
+SHORTLIST_LENGTH = 8
+SECOND_SHORTLIST_LENGTH = 2
+FEWEST_VOTES = 2
+CODER_PHOTOS = 64
+PAIRS_PER_TASK = 16
+KEPT_TO_ASK = 8
+
+
+def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None) -> list[Match]:
+    """Return enough matches to link the photos of each scene, in order.
+
+    Fingerprints are asked for a few at a time, so the sequence may read them from disk.
+    """
+    count = len(fingerprints)
+    if count < 2:
+        return []
+    if count > MOST_PHOTOS:
+        raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
+    alignments, hashes, codes, tags = _index(fingerprints)
+    everyone = np.arange(count, dtype=np.uint32)
+    hashed_alike = {
+        (first, second)
+        for first, second in shortlist(hashes, everyone * DIRECTIONS, _labels(judge(alignments), count), 1, 1)
+        if np.bitwise_count(hashes[first] ^ hashes[second]) <= COPY_HASH_BITS
+    }
+    likely = hashed_alike | shortlist(codes, tags, everyone, SHORTLIST_LENGTH, FEWEST_VOTES)
+    alignments |= _verify(fingerprints, likely, "Matching photos", workers)
+    # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it has joined.
+    further = shortlist(codes, tags, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
+    alignments |= _verify(fingerprints, further - likely, "Joining scenes", workers)
+    return sorted(judge(alignments), key=lambda match: (match.first, match.second))
+
+
+def scenes(matches: Iterable[Match], count: int) -> list[list[int]]:
+    """Return the groups that the matches link, lone photos included, in order of their first photo."""
+    groups = defaultdict(list)
+    for photo, label in enumerate(_labels(matches, count).tolist()):
+        groups[label].append(photo)
+    return list(groups.values())
+
+
+def choose_duplicates(
+    matches: Iterable[Match], preference: Iterable[int], fingerprints: Sequence[Fingerprint]
+) -> dict[int, tuple[int, Match]]:
+    """Return, for each photo to drop, the kept photo that it is a near-duplicate of, and their match.
+
+    `preference` lists the photos to choose among, best first. Likeness is not passed along: in a slow pan, a
+    photo is kept once it has left the view of those kept before it.
+    """
+    known = {(match.first, match.second): match for match in matches}
+    twins = defaultdict(list)
+    for match in known.values():
+        if match.near_duplicate:
+            twins[match.first].append(match.second)
+            twins[match.second].append(match.first)
+    bursts = _labels((match for match in known.values() if match.near_duplicate), len(fingerprints))
+    kept: dict[int, int] = {}  # photo to rank
+    kept_in_burst: dict[int, list[int]] = defaultdict(list)
+    dropped = {}
+    for rank, photo in enumerate(preference):
+        matched = sorted((other for other in twins[photo] if other in kept), key=kept.__getitem__)
+        # In a long burst, most pairs were on no shortlist and are compared only now.
+        for other in matched or kept_in_burst[bursts[photo]][-KEPT_TO_ASK:]:
+            pair = (min(photo, other), max(photo, other))
+            found = known.get(pair) or sure_match(pair, compare(fingerprints[pair[0]], fingerprints[pair[1]]))
+            if found and found.near_duplicate:
+                dropped[photo] = (other, found)
+                break
+        else:
+            kept[photo] = rank
+            kept_in_burst[bursts[photo]].append(photo)
+    return dropped
+
+
+def _index(
+    fingerprints: Sequence[Fingerprint],
+) -> tuple[dict[Pair, Alignment], np.ndarray, np.ndarray, np.ndarray]:
+    """Return the exact copies, each photo's hash, and the other photos' feature codes with their tags."""
+    count = len(fingerprints)
+    sample = range(0, count, -(-count // CODER_PHOTOS))
+    coder = Coder.fit(fingerprints[photo].features.descriptors[::2] for photo in sample)
+    originals: dict[bytes, int] = {}
+    copies, hashes, codes, tags = {}, [], [], []
+    for photo in range(count):
+        fingerprint = fingerprints[photo]
+        original = originals.setdefault(fingerprint.digest, photo)
+        if original != photo:
+            copies[original, photo] = COPY
+        hashes.append(fingerprint.picture_hash)
+        features = fingerprint.features
+        searched = slice(None if original == photo and len(features) >= 2 * FEWEST_INLIERS else 0)
+        codes.append(coder.encode(features.descriptors[searched]))
+        tags.append(tag(photo, features.axes[searched]))
+    return copies, np.array(hashes, np.uint64), np.concatenate(codes), np.concatenate(tags)
+
+
+Batch = tuple[list[Pair], dict[int, Fingerprint]]
+
+
+@dataclass(frozen=True)
+class _Batches(Sequence[Batch]):
+    """Pairs in small batches, each with just its own fingerprints, fetched when its turn comes."""
+
+    pairs: list[Pair]
+    fingerprints: Sequence[Fingerprint]
+
+    def __len__(self) -> int:
+        return -(-len(self.pairs) // PAIRS_PER_TASK)
+
+    def __getitem__(self, index: int) -> Batch:  # type: ignore[override]
+        start = range(0, len(self.pairs), PAIRS_PER_TASK)[index]
+        pairs = self.pairs[start : start + PAIRS_PER_TASK]
+        return pairs, {photo: self.fingerprints[photo] for photo in set().union(*pairs)}
+
+
+def _verify(
+    fingerprints: Sequence[Fingerprint], pairs: set[Pair], label: str, workers: int | None
+) -> dict[Pair, Alignment]:
+    batches = _Batches(sorted(pairs), fingerprints)
+    results = run_tasks(_compare_batch, batches, label=label, workers=workers)
+    return dict(zip(batches.pairs, chain.from_iterable(results), strict=True))
+
+
+def _compare_batch(batch: Batch) -> list[Alignment]:
+    pairs, fingerprints = batch
+    return [compare(fingerprints[first], fingerprints[second]) for first, second in pairs]
+
+
+def _labels(matches: Iterable[Match], count: int) -> np.ndarray:
+    """Return for each photo the first photo that a chain of matches leads to."""
+    parents = list(range(count))
+
+    def root(photo: int) -> int:
+        while parents[photo] != photo:
+            parents[photo] = photo = parents[parents[photo]]
+        return photo
+
+    for match in matches:
+        low, high = sorted((root(match.first), root(match.second)))
+        parents[high] = low
+    return np.array([root(photo) for photo in range(count)], np.int32)

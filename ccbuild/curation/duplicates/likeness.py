@@ -1,0 +1,74 @@
+"""Which of a WORK's photos show one scene. Stored, so that a change of mind needs no pixels."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+from ccbuild.curation.duplicates.fingerprints import StoredFingerprints
+from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
+from ccbuild.curation.duplicates.matches import Match
+from ccbuild.dataset.text.tables import read_text
+from ccbuild.dataset.work import work_folder as work
+from ccbuild.dataset.work.photo import Photo
+from ccbuild.errors import InputError
+from ccbuild.jobs.files import digest
+from ccbuild.jobs.journal import Done, Journal
+from ccbuild.jobs.output import Output
+
+
+@dataclass(frozen=True)
+class Likeness:
+    names: list[str]  # of the readable photos; matches index this list
+    matches: list[Match]
+    fingerprints: StoredFingerprints
+
+    @classmethod
+    def read(cls, folder: Path, photos: Sequence[Photo]) -> "Likeness":
+        stored = json.loads(read_text(folder / work.MATCHES))
+        if stored["photos"] != _contents(photos):
+            raise InputError(f"{folder}: the last extract-checkers did not finish. Run it again.")
+        matches = [Match(*row) for row in stored["matches"]]
+        return cls([photo.name for photo in photos if photo.size], matches, _fingerprints(folder, photos))
+
+    @classmethod
+    def measure(cls, output: Output, photos: Sequence[Photo], workers: int | None) -> "Likeness":
+        Journal(output, "matches", [_Matching(photos, workers)]).finish_here()
+        return cls.read(output.folder, photos)
+
+    def with_scenes(self, photos: Sequence[Photo]) -> list[Photo]:
+        """Return the photos, each with the ID of its scene's first photo as its scene."""
+        ids = {photo.name: photo.id for photo in photos}
+        groups = scenes(self.matches, len(self.names))
+        scene_of = {self.names[member]: ids[self.names[group[0]]] for group in groups for member in group}
+        return [replace(photo, scene=scene_of.get(photo.name, photo.id)) for photo in photos]
+
+    def duplicates(self, best_first: Sequence[str]) -> dict[str, tuple[str, Match]]:
+        """Return, for each of these photos that a better one makes redundant, that one and their match."""
+        index = {name: number for number, name in enumerate(self.names)}
+        chosen = choose_duplicates(self.matches, [index[name] for name in best_first], self.fingerprints)
+        return {self.names[dropped]: (self.names[kept], match) for dropped, (kept, match) in chosen.items()}
+
+
+@dataclass(frozen=True)
+class _Matching:
+    photos: Sequence[Photo]
+    workers: int | None
+
+    def key(self) -> str:
+        return digest(_contents(self.photos), [[c.outline.tolist() for c in p.charts] for p in self.photos])
+
+    def run(self, output: Output) -> Done:
+        matches = match_photos(_fingerprints(output.folder, self.photos), self.workers)
+        stored = {"photos": _contents(self.photos), "matches": [astuple(match) for match in matches]}
+        output.write(work.MATCHES, json.dumps(stored))
+        return Done(None, [work.MATCHES])
+
+
+def _contents(photos: Sequence[Photo]) -> str:
+    """Matches are by position, so they hold for these very photos alone."""
+    return digest([(photo.name, photo.checksum) for photo in photos])
+
+
+def _fingerprints(folder: Path, photos: Sequence[Photo]) -> StoredFingerprints:
+    return StoredFingerprints([folder / work.fingerprint_name(photo.id) for photo in photos if photo.size])

@@ -1,0 +1,123 @@
+"""Which photos are worth comparing, in time and memory that grow with the number of photos, not of pairs.
+
+Each feature shrinks to a 64-bit code and votes for the photo that holds the most similar code; votes
+count together if they agree on how the camera turned. Codes are searched by sorting them under several
+rotations of their bits and looking a few places to either side.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ccbuild.curation.duplicates.features import DESCRIPTOR_LENGTH
+
+BITS = 64
+ROTATIONS = 16
+WINDOW = 4
+FURTHEST_VOTE = 20  # bits; unrelated codes differ in about 32
+CHUNK = 1 << 16  # codes compared at a time, to stay in the cache
+DIRECTIONS = 16
+
+_TAG_BITS = 25  # a photo's number and a direction; the distance takes the other 7
+_NOBODY = np.uint32(127 << _TAG_BITS)
+MOST_PHOTOS = (1 << _TAG_BITS) // DIRECTIONS
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """Turns descriptors into 64-bit codes that differ in few bits where the descriptors are close."""
+
+    centre: np.ndarray  # (DESCRIPTOR_LENGTH,)
+    planes: np.ndarray  # (DESCRIPTOR_LENGTH, BITS)
+
+    @classmethod
+    def fit(cls, samples: Iterable[np.ndarray]) -> "Coder":
+        """Return random planes within the main components of some (n, DESCRIPTOR_LENGTH) descriptors."""
+        # The identity rows keep the fit defined for photos with no features.
+        descriptors = np.vstack([np.eye(DESCRIPTOR_LENGTH, dtype=np.uint8), *samples]).astype(np.float64)
+        # Sums of small whole numbers are exact, so the planes do not depend on the number of threads.
+        centre = descriptors.mean(axis=0)
+        components = np.linalg.eigh(
+            descriptors.T @ descriptors / len(descriptors) - np.outer(centre, centre)
+        )[1]
+        rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(BITS, BITS)))[0]
+        planes = np.rint(components[:, -BITS:] @ rotation * 256)
+        return cls(np.rint(centre * 8).astype(np.float32) / 8, planes.astype(np.float32))
+
+    def encode(self, descriptors: np.ndarray) -> np.ndarray:
+        """Return one uint64 for each descriptor."""
+        return np.packbits((descriptors - self.centre) @ self.planes > 0).view(np.uint64)
+
+
+def tag(photo: int, axes: np.ndarray) -> np.ndarray:
+    """Return for each of a photo's features a uint32 of the photo's number and the feature's direction."""
+    directions = np.rint(np.angle(axes) * DIRECTIONS / (2 * np.pi)) % DIRECTIONS
+    return directions.astype(np.uint32) + np.uint32(photo * DIRECTIONS)
+
+
+def shortlist(
+    codes: np.ndarray, tags: np.ndarray, groups: np.ndarray, length: int, fewest_votes: int
+) -> set[Pair]:
+    """Return each photo paired with up to `length` photos of other groups whose codes are most like its own.
+
+    `codes` and their `tags` are in the order of the photos, and `groups` holds a label for each photo.
+    """
+    nearest = _nearest_elsewhere(codes, tags, groups)
+    bounds = np.searchsorted(tags // DIRECTIONS, np.arange(len(groups) + 1, dtype=np.uint32))
+    pairs: set[Pair] = set()
+    for photo in np.flatnonzero(np.diff(bounds)).tolist():
+        own = slice(bounds[photo], bounds[photo + 1])
+        candidates, votes = _count_votes(tags[own], nearest[own])
+        best = np.argsort(-votes, kind="stable")[: min(length, (votes >= fewest_votes).sum())]
+        pairs.update((min(photo, other), max(photo, other)) for other in candidates[best].tolist())
+    return pairs
+
+
+def _count_votes(tags: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the photos that one photo's features vote for, and the most votes that agree on a turn."""
+    distances, found = np.divmod(nearest, 1 << _TAG_BITS)
+    close = distances < FURTHEST_VOTE
+    candidates, ballots = np.unique(found[close] // DIRECTIONS, return_inverse=True)
+    turns = (found[close] - tags[close]) % DIRECTIONS
+    votes = np.bincount(ballots * DIRECTIONS + turns, minlength=len(candidates) * DIRECTIONS).reshape(
+        -1, DIRECTIONS
+    )
+    return candidates, (votes + np.roll(votes, 1, axis=1)).max(axis=1)
+
+
+def _nearest_elsewhere(codes: np.ndarray, tags: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return for each code the nearest one found in another group, as its distance followed by its tag."""
+    nearest = np.full(len(codes), _NOBODY)
+    for rotation in range(ROTATIONS):
+        order = _sorted_order(codes, rotation * BITS // ROTATIONS)
+        for start in range(0, len(codes), CHUNK):
+            chunk = order[start : start + CHUNK + WINDOW]
+            nearest[chunk] = _nearest_in_window(codes[chunk], tags[chunk], groups, nearest[chunk])
+    return nearest
+
+
+def _sorted_order(codes: np.ndarray, turn: int) -> np.ndarray:
+    """Return the order of the codes by their leading bits, after rotating them left by `turn` bits."""
+    # Sorting keys that carry their index is several times faster than argsort, and leaves no ties.
+    index_mask = np.uint64((1 << len(codes).bit_length()) - 1)
+    keys = codes << np.uint64(turn) | codes >> np.uint64(-turn % BITS)
+    keys &= ~index_mask
+    keys |= np.arange(len(codes), dtype=np.uint64)
+    keys.sort()
+    keys &= index_mask
+    return keys.view(np.int64)
+
+
+def _nearest_in_window(
+    codes: np.ndarray, tags: np.ndarray, groups: np.ndarray, nearest: np.ndarray
+) -> np.ndarray:
+    labels = groups[tags // DIRECTIONS]
+    for step in range(1, WINDOW + 1):
+        distances = np.bitwise_count(codes[step:] ^ codes[:-step]).astype(np.uint32) << _TAG_BITS
+        distances[labels[step:] == labels[:-step]] = _NOBODY
+        np.minimum(nearest[step:], distances | tags[:-step], out=nearest[step:])
+        np.minimum(nearest[:-step], distances | tags[step:], out=nearest[:-step])
+    return nearest

@@ -1,0 +1,1 @@
+"""Recognise linear camera frames, and choose how to develop them."""

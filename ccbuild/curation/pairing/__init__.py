@@ -1,0 +1,1 @@
+"""Which foregrounds meet which lights, and in which split."""

@@ -1,0 +1,1 @@
+"""Outline objects, from a person's clicks or from none."""

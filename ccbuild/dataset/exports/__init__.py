@@ -1,0 +1,1 @@
+"""The layouts that other trainers want."""

@@ -1,0 +1,158 @@
+"""Turn pairs into an export's files: copied where nothing changes, and otherwise resized and encoded."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.iharmony.naming import Named
+from ccbuild.dataset.iharmony.writer import MIN_SIDE, Encoding
+from ccbuild.errors import InputError
+from ccbuild.images.as_stored import Header, read_binary_mask, read_header, read_stored_rgb
+from ccbuild.images.decoding import MAX_PIXELS, UnreadableError, blaming
+from ccbuild.images.masks import read_mask, resize_mask
+from ccbuild.images.metadata import bare_jpeg, bare_png
+from ccbuild.images.pixels import Size, fit_within, resize, size_of
+from ccbuild.images.writing import encode_jpeg, encode_png
+from ccbuild.jobs.files import stamp
+
+MAX_SIDE = math.isqrt(MAX_PIXELS)
+# A JPEG decodes quicker reduced, by up to 8. A side that this does not divide comes out a little long;
+# at twice the size needed, it is still within half a pixel of its mask.
+MOST_REDUCTION, OVERSAMPLING = 8, 2
+
+
+@dataclass(frozen=True)
+class Conversion:
+    encoding: Encoding
+    size: int | None  # the side of a square
+    with_png: bool = False
+
+    def __post_init__(self) -> None:
+        if self.size is not None and self.encoding.max_size is not None:
+            raise InputError("Give --size or --max-size, not both.")
+        if self.size is not None and not MIN_SIDE <= self.size <= MAX_SIDE:
+            raise InputError(f"--size must lie between {MIN_SIDE} and {MAX_SIDE}, not {self.size}.")
+
+    def target(self, size: Size) -> Size:
+        return (self.size, self.size) if self.size else fit_within(size, self.encoding.max_size)
+
+
+@dataclass(frozen=True)
+class Picture:
+    jpeg: bytes
+    png: bytes  # empty unless the conversion asks for it
+
+
+@dataclass(frozen=True)
+class Triple:
+    pair: Named
+    composite: Picture
+    mask: bytes  # a PNG of 0 and 255
+    real: Picture
+    is_copied: bool
+
+
+class UnusableError(Exception):
+    """A file decodes, but does not fit its pair."""
+
+    def __init__(self, reason: Reason, path: Path, cause: str) -> None:
+        self.reason, self.path, self.cause = reason, path, cause
+
+
+def convert(pairs: Iterable[Named], conversion: Conversion) -> Iterator[Triple | Drop]:
+    """Yield each pair's files, or why it has none. Neighbours share the work on a real image or mask."""
+    for _, group in groupby(pairs, key=lambda pair: pair.source.real):
+        sharing, photo = list(group), None
+        for pair in sharing:
+            try:
+                photo = photo or _Photo(sharing, conversion)
+                yield photo.triple(pair)
+            except (UnreadableError, UnusableError) as error:
+                reason = error.reason if isinstance(error, UnusableError) else Reason.UNREADABLE
+                yield Drop(pair.source.name, reason, f"{error.path.name}: {error.cause}")
+
+
+def source_stamps(pairs: Iterable[Named]) -> list[object]:
+    """Return what changes when a pair's files or names do."""
+    stamped = lru_cache(maxsize=4)(stamp)
+    return [
+        (pair.key, pair.split, *map(stamped, (pair.source.composite, pair.source.mask, pair.source.real)))
+        for pair in pairs
+    ]
+
+
+class _Photo:
+    """A real image and its composites: all are copied or all encoded, so that artefacts give no clue."""
+
+    def __init__(self, pairs: Sequence[Named], conversion: Conversion) -> None:
+        self._conversion, real = conversion, pairs[0].source.real
+        self._headers = {real: read_header(real)}
+        self._size = self._headers[real].size
+        self._target = conversion.target(self._size)
+        for pair in pairs:
+            with suppress(UnreadableError):  # that pair is dropped when its turn comes
+                self._headers[pair.source.composite] = read_header(pair.source.composite)
+        plain = all(_is_plain(header, "JPEG") for header in self._headers.values())
+        self._is_copied = plain and self._target == self._size
+        is_exact = not any(side % MOST_REDUCTION for side in self._size)
+        scale = (1 if is_exact else OVERSAMPLING) * max(np.divide(self._target, self._size))
+        self._at_least = math.ceil(scale * max(self._size)) if plain else None
+        self._real = self._picture(real)
+        self._masks: dict[Path, bytes] = {}
+
+    def triple(self, pair: Named) -> Triple:
+        composite, mask = pair.source.composite, pair.source.mask
+        self._require_size(composite, self._headers.get(composite) or read_header(composite))
+        if mask not in self._masks:
+            self._masks[mask] = self._mask(mask)
+        return Triple(pair, self._picture(composite), self._masks[mask], self._real, self._is_copied)
+
+    def _picture(self, path: Path) -> Picture:
+        with_png = self._conversion.with_png
+        if self._is_copied:
+            return Picture(_copy_of_jpeg(path), encode_png(read_stored_rgb(path)[0]) if with_png else b"")
+        pixels = _resized(read_stored_rgb(path, self._at_least)[0], self._target)
+        jpeg = encode_jpeg(pixels, self._conversion.encoding.quality)
+        return Picture(jpeg, encode_png(pixels) if with_png else b"")
+
+    def _mask(self, path: Path) -> bytes:
+        binary, header = read_binary_mask(path)
+        self._require_size(path, header)
+        # Any other kind of mask is read as make-composites would read it.
+        is_sound = binary is not None and _is_plain(header, "PNG")
+        mask = resize_mask(binary if binary is not None and is_sound else read_mask(path), self._target)
+        if not cv2.hasNonZero(mask):
+            raise UnusableError(Reason.EMPTY_MASK, path, "It marks no pixel at {}x{}.".format(*self._target))
+        return bare_png(path.read_bytes()) if is_sound and self._target == self._size else encode_png(mask)
+
+    def _require_size(self, path: Path, header: Header) -> None:
+        if header.size != self._size:
+            cause = "It is {}x{}, but its real image is {}x{}.".format(*header.size, *self._size)
+            raise UnusableError(Reason.WRONG_SIZE, path, cause)
+
+
+def _is_plain(header: Header, kind: str) -> bool:
+    """Whether every trainer reads the file alike, as it is."""
+    return header.format == kind and header.mode in ("L", "RGB") and not header.is_turned
+
+
+def _copy_of_jpeg(path: Path) -> bytes:
+    with blaming(path):
+        if copy := bare_jpeg(path.read_bytes()):
+            return copy
+    raise UnreadableError(path, "The file is truncated.")
+
+
+def _resized(pixels: np.ndarray, size: Size) -> np.ndarray:
+    """Average over areas along a side that shrinks, and interpolate along one that grows."""
+    width, height = size_of(pixels)
+    shrunk = resize(pixels, (min(width, size[0]), min(height, size[1])))
+    return shrunk if size_of(shrunk) == size else cv2.resize(shrunk, size, interpolation=cv2.INTER_CUBIC)

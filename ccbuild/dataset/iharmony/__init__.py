@@ -1,0 +1,1 @@
+"""DATASET: write, read and verify the iHarmony4 layout."""

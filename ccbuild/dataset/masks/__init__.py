@@ -1,0 +1,1 @@
+"""MASKS: mask pictures and annotation files, and the photos that they belong to."""

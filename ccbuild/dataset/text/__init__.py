@@ -1,0 +1,1 @@
+"""CSV, JSON and number files, as ccbuild and as people write them."""

@@ -1,0 +1,52 @@
+"""JSON and JSON Lines files that ccbuild writes and reads back."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ccbuild import __version__
+from ccbuild.dataset.text.tables import read_text
+from ccbuild.errors import InputError
+
+Record = TypeVar("Record")
+
+
+def format_manifest(format_version: int, **content: Any) -> str:
+    return (
+        json.dumps(
+            {"format": format_version, "ccbuild": __version__, **content}, indent=2, ensure_ascii=False
+        )
+        + "\n"
+    )
+
+
+def read_manifest(path: Path, format_version: int) -> dict[str, Any]:
+    """Return a manifest's content, unless a later ccbuild wrote it."""
+    try:
+        manifest = json.loads(read_text(path))
+        is_newer = manifest["format"] > format_version
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: is damaged. Remove it, and run the command that wrote it again."
+        ) from error
+    if is_newer:
+        raise InputError(f"{path}: has format {manifest['format']}, from a later ccbuild. Upgrade ccbuild.")
+    return dict(manifest)
+
+
+def format_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    return (f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows)
+
+
+def read_records(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Iterator[Record]:
+    """Yield each line's record, one at a time, since a large subset's would fill the memory."""
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    yield parse(json.loads(line))
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise InputError(
+                    f"{path}: line {number} is damaged. Remove the file, and build it again."
+                ) from error

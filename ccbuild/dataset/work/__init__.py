@@ -1,0 +1,1 @@
+"""WORK: the record of each photo, and a person's decisions."""
