@@ -74,8 +74,8 @@ def _learning(rows: Sequence[Scored]) -> Finding:
     if not over_constant.surely_lower:
         return Finding(
             "warn",
-            f"The model beats the composites: {figure}. It is not clearly better than one fixed correction "
-            f"for all pictures: {over_constant} of that one's fMSE.",
+            f"The model beats the composites: {figure}. But one fixed correction for all pictures does about "
+            f"as well or better: the model's fMSE is {over_constant} of that one's.",
         )
     return Finding(
         "good",
