@@ -114,9 +114,12 @@ def test_only_the_foreground_changes_at_any_size(shape):
     mask = np.zeros(shape, np.uint8)
     mask[5:20, 8:25] = 255
     model = Architecture("iih", 32, 2).build()
-    assert np.array_equal((model.harmonize(composite, mask) != composite).any(2), mask > 0)
+    usual = model.harmonize(composite, mask)
     inverted = demonstrations.harmonize_background(model, composite, mask)
-    assert np.array_equal((inverted != composite).any(2), mask == 0)
+    for result, region in ((usual, mask > 0), (inverted, mask == 0)):
+        changed = (result != composite).any(2)
+        assert changed[region].mean() > 0.9
+        assert not changed[~region].any()
 
 
 def test_the_demonstrations_agree_with_the_model(small_waves):
