@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands_in(page):
-    text = page.read_text().replace("\\\n", " ")
+    text = "".join(page.read_text().split("```")[1::2]).replace("\\\n", " ")
     return [
         shlex.split(line, comments=True)[1:]
         for line in re.findall(r"^ccbuild [a-z-]+ .*", text, re.MULTILINE)

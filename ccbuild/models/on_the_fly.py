@@ -13,9 +13,10 @@ from torch.utils.data import Dataset
 
 from ccbuild import defaults
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
-from ccbuild.curation.pairing.planning import Paths, Subject, find_subjects, plan_lights
+from ccbuild.curation.pairing.planning import Paths, plan_lights
 from ccbuild.curation.pairing.references import Draw
 from ccbuild.curation.pairing.splits import Splitter
+from ccbuild.curation.pairing.subjects import Subject, find_subjects
 from ccbuild.curation.photos.real_images import frame_of
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.iharmony.layout import Split
@@ -73,7 +74,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         method_named(method)
         limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
         subjects = find_subjects(Path(work), Path(masks))
-        self._plan = plan_lights(subjects, lights, Splitter(test_fraction, seed), split_lists)
+        self._plan = plan_lights(subjects, lights, method, limits, Splitter(test_fraction, seed), split_lists)
         self._method = method
         self._items: list[_Item] = []
         self.dropped = [drop for drops in subjects.drops.values() for drop in drops] + self._plan.drops

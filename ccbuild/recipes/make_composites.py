@@ -7,8 +7,9 @@ from pathlib import Path
 from ccbuild import defaults
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits
 from ccbuild.curation.pairing.light_splits import Precedents
-from ccbuild.curation.pairing.planning import Paths, Subjects, as_paths, find_subjects, plan_lights
+from ccbuild.curation.pairing.planning import Paths, as_paths, plan_lights
 from ccbuild.curation.pairing.splits import Splitter
+from ccbuild.curation.pairing.subjects import Subjects, find_subjects
 from ccbuild.dataset.iharmony.census import Census
 from ccbuild.dataset.iharmony.layout import Split, check_subset_name
 from ccbuild.dataset.iharmony.subset import choose_for_sheets, open_subset
@@ -63,7 +64,8 @@ def make_composites(
 
     shared = subjects.work.photos_folder, Path(masks), Path(output)
     with open_subset(Path(output), name) as subset, using_scheduler(scheduler, *shared):
-        plan = plan_lights(subjects, lights, splitter, split_lists, Precedents(subset.pairs_elsewhere()))
+        precedents = Precedents(subset.pairs_elsewhere())
+        plan = plan_lights(subjects, lights, method, limits, splitter, split_lists, precedents)
         shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
         tasks = []
         for subject in subjects.masked:

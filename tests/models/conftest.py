@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import torch
 
 import ccbuild
 
@@ -71,3 +72,8 @@ def validation(toy, tmp_path_factory):
 @pytest.fixture(scope="session")
 def run(validation):
     return validation.report.parent
+
+
+@pytest.fixture(autouse=True)
+def seeded_weights():
+    torch.manual_seed(0)

@@ -300,3 +300,13 @@ def test_masks_follow_whichever_of_two_files_of_one_photo_is_kept(project):
     for dropped, kept in (("jpg", "tif"), ("tif", "jpg")):
         (project / "work/decisions.csv").write_text(f"photo,decision\nroom-003.{dropped},drop\n")
         assert f"room-003.{kept}" in {pair["photo"] for pair in build(project, references=1)[1]}
+
+
+def test_a_scene_that_gives_no_pair_does_not_count_towards_its_split(project):
+    def test_photos():
+        return {pair["photo"] for pair in build(project, test_fraction=0.01)[1] if pair["split"] == "test"}
+
+    barren = min(test_photos())
+    for mask in (project / "masks").glob(f"{barren[:-4]}_*"):
+        Image.new("L", (640, 480)).save(mask)
+    assert len(test_photos() - {barren}) == 2

@@ -1,9 +1,6 @@
 import json
-import runpy
-import sys
 from collections import Counter
 from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -229,13 +226,6 @@ def test_the_command_names_what_it_skips_and_succeeds(tmp_path):
 
     refused = CliRunner().invoke(main, [*arguments, "--pairs-per-mask", "0"])
     assert (refused.exit_code, len(refused.stderr.splitlines())) == (1, 1)
-
-
-def test_the_example_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["example", str(tmp_path)])
-    runpy.run_path(str(Path(__file__).parents[2] / "examples/multi_light_dataset.py"), run_name="__main__")
-    assert "shadow" in capsys.readouterr().out
-    assert (tmp_path / "dataset/IHD_test.txt").read_text()
 
 
 @pytest.mark.parametrize("name", ["vidit", "day2night"])

@@ -1,68 +1,31 @@
-"""Decide what to relight with what: each photo's masks, its split and its pool of reference lights."""
+"""Decide what to relight with what: each photo's split, and its pool of reference lights."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
 from ccbuild.curation.pairing.light_splits import Precedents, split_outside_lights, split_photos
-from ccbuild.curation.pairing.references import Pool, judge_light
+from ccbuild.curation.pairing.references import Draw, Pool
 from ccbuild.curation.pairing.splits import MIN_SCENES, Splitter
-from ccbuild.curation.photos.real_images import read_real
+from ccbuild.curation.pairing.subjects import Subject, Subjects
+from ccbuild.curation.photos.real_images import frame_of
 from ccbuild.curation.photos.revising import revise
-from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.drops import Drop
 from ccbuild.dataset.iharmony.layout import Split
-from ccbuild.dataset.masks.matching import match_masks
-from ccbuild.dataset.masks.sources import MaskSource
 from ccbuild.dataset.published.split_lists import read_split_lists
 from ccbuild.dataset.references import SPECTRAL, Reference, read_references, spectral_references
 from ccbuild.dataset.work.photo import Photo
-from ccbuild.dataset.work.work_folder import MANIFEST, Work, mask_owners, read_work, read_work_with_photos
-from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.jobs.files import checksum
+from ccbuild.dataset.work.work_folder import MANIFEST, Work, read_work
+from ccbuild.errors import InputError
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]  # one or several
 
-
-@dataclass(frozen=True)
-class Subject:
-    """A kept photo that has masks."""
-
-    path: Path
-    photo: Photo
-    masks: list[MaskSource]
-
-    def real(self, method: str, max_size: int | None) -> np.ndarray | Drop:
-        """Return the real image, or why it cannot be relit."""
-        path, photo = self.path, self.photo
-        try:
-            if not path.is_file():
-                return Drop(photo.name, Reason.UNREADABLE, "It is gone. Run extract-checkers again.")
-            if checksum(path) != photo.checksum:
-                detail = "It has changed since its chart was read. Run extract-checkers again."
-                return Drop(photo.name, Reason.CHANGED, detail)
-            return judge_light(photo.name, photo.light, method) or read_real(path, photo, max_size)
-        except (InputError, MissingExtraError, OSError) as error:
-            return Drop(photo.name, Reason.UNREADABLE, str(error).removeprefix(f"{path}: "))
-
-
-@dataclass
-class Subjects:
-    work: Work
-    masked: list[Subject]
-    drops: dict[str, list[Drop]] = field(default_factory=dict)  # by kind of input
-    notes: list[str] = field(default_factory=list)
-
-    def why_empty(self, split: Split) -> str:
-        scenes = len({subject.photo.scene for subject in self.masked})
-        if split == Split.TEST and scenes < 2 * MIN_SCENES:
-            return f"It takes {2 * MIN_SCENES} scenes with masks, and there are {scenes}."
-        return (
-            "Its scenes gave no pair, or --split-lists or other subsets put every scene in the other split."
-        )
+# A split of so few scenes may be left with under two that give pairs, so those are tried out first.
+FEW_SCENES = 5
+TRIAL_SIZE, TRIAL_LIGHTS = 512, 40
 
 
 @dataclass(frozen=True)
@@ -76,56 +39,80 @@ class Plan:
         return self.pools[self.splits[photo.name], bool(photo.charts)]
 
 
-def find_subjects(work_folder: Path, masks: Path) -> Subjects:
-    """Join a WORK's kept photos with their masks."""
-    work = read_work_with_photos(work_folder)
-    owners = mask_owners(work)
-    matched = match_masks(masks, owners, work.photos_folder)
-    work, notes = revise(work, matched.by_owner)
-    if mask_owners(work) != owners:
-        matched = match_masks(masks, mask_owners(work), work.photos_folder)
-    subjects = Subjects(work, [], {"photos": [], "masks": matched.drops}, notes)
-    for photo in work.photos:
-        sources = matched.by_owner.get(photo.name, [])
-        if photo.drop:
-            detail = f"{photo.name} is dropped as {photo.drop.reason}."
-            matched.drops.extend(Drop(source.name, Reason.PHOTO_DROPPED, detail) for source in sources)
-        elif sources:
-            subjects.masked.append(Subject(work.photos_folder / photo.name, photo, sources))
-        elif photo.name not in matched.among_photos:
-            subjects.drops["photos"].append(Drop(photo.name, Reason.NO_MASK, "No mask has its name."))
-    if not subjects.masked:
-        raise InputError(_no_subjects(subjects, masks))
-    return subjects
-
-
 def plan_lights(
     subjects: Subjects,
     lights: str | PathLike[str] | None,
+    method: str,
+    limits: ForegroundLimits,
     splitter: Splitter,
     split_lists: Paths = (),
     precedents: Precedents | None = None,
 ) -> Plan:
     """Split the photos, and give each split its own lights."""
-    precedents = precedents or Precedents()
-    photos = [photo for photo in subjects.work.photos if photo.size]
-    masked = [subject.photo for subject in subjects.masked]
-    listed, notes = read_split_lists(as_paths(split_lists), [photo.name for photo in subjects.work.photos])
-    splits = split_photos(photos, {photo.name for photo in masked}, splitter, listed, precedents)
+    work, precedents = subjects.work, precedents or Precedents()
+    photos = [photo for photo in work.photos if photo.size]
+    listed, notes = read_split_lists(as_paths(split_lists), [photo.name for photo in work.photos])
+    kinds = sorted({bool(subject.photo.charts) for subject in subjects.masked})  # with a chart, or without
+    only_own = lights is None and all(kinds)
+    outside, drops = (
+        ([], []) if only_own else _outside_lights(SPECTRAL if lights is None else lights, splitter.seed)
+    )
 
-    pools = {}
-    drops: list[Drop] = []
-    for has_chart in sorted({bool(photo.charts) for photo in masked}):
-        if lights is None and has_chart:
-            own = _lights_of(subjects.work)
-            divided = {split: [r for r in own if splits.by_photo[r.name] == split] for split in Split}
-        else:
-            outside, drops = _outside_lights(SPECTRAL if lights is None else lights, splitter.seed)
-            divided = split_outside_lights(outside, photos, splits.by_photo, splitter, precedents)
-        for split, references in divided.items():
-            pool = Pool(references, splitter.seed)
-            pools[split, has_chart] = pool if has_chart else pool.centred()
-    return Plan(splits.by_photo, pools, drops, notes + splits.notes)
+    def plan_for(counted: list[Subject]) -> Plan:
+        splits = split_photos(
+            photos, {subject.photo.name for subject in counted}, splitter, listed, precedents
+        )
+        pools = {}
+        for has_chart in kinds:
+            if lights is None and has_chart:
+                own = _lights_of(work)
+                divided = {split: [r for r in own if splits.by_photo[r.name] == split] for split in Split}
+            else:
+                divided = split_outside_lights(outside, photos, splits.by_photo, splitter, precedents)
+            for split, references in divided.items():
+                pool = Pool(references, splitter.seed)
+                pools[split, has_chart] = pool if has_chart else pool.centred()
+        return Plan(splits.by_photo, pools, drops, notes + splits.notes)
+
+    counted, plan = subjects.masked, plan_for(subjects.masked)
+    while _can_be_split(counted) and (barren := _barren_scenes(counted, plan, method, limits)):
+        counted = [subject for subject in counted if subject.photo.scene not in barren]
+        plan = plan_for(counted) if _can_be_split(counted) else plan
+    return plan
+
+
+def _can_be_split(subjects: Sequence[Subject]) -> bool:
+    return len({subject.photo.scene for subject in subjects}) >= 2 * MIN_SCENES
+
+
+def _barren_scenes(
+    subjects: Sequence[Subject], plan: Plan, method: str, limits: ForegroundLimits
+) -> set[str | None]:
+    """Return the scenes that give no pair, in the splits that have too few others."""
+    barren = set()
+    for split in Split:
+        members = [subject for subject in subjects if plan.splits[subject.photo.name] == split]
+        scenes = {subject.photo.scene for subject in members}
+        fruitful: set[str | None] = set()
+        if len(scenes) > FEW_SCENES:
+            continue
+        for subject in members:
+            if len(fruitful) < MIN_SCENES and _gives_a_pair(
+                subject, plan.pool_for(subject.photo), method, limits
+            ):
+                fruitful.add(subject.photo.scene)
+        if len(fruitful) < MIN_SCENES:
+            barren |= scenes - fruitful
+    return barren
+
+
+def _gives_a_pair(subject: Subject, pool: Pool, method: str, limits: ForegroundLimits) -> bool:
+    photo, real = subject.photo, subject.real(method, TRIAL_SIZE)
+    if isinstance(real, Drop):
+        return False
+    draw = Draw(photo.light, pool.candidates(photo, TRIAL_LIGHTS), method, balanced=False)
+    foregrounds, _ = choose_foregrounds(subject.masks, frame_of(photo, TRIAL_SIZE), limits)
+    return any(draw.take(1, foreground.name, foreground.sample(real)) for foreground in foregrounds)
 
 
 def as_paths(paths: Paths) -> list[Path]:
@@ -153,14 +140,3 @@ def _outside_lights(lights: str | PathLike[str], seed: int) -> tuple[list[Refere
     for photo in work.photos:
         kin[photo.scene].append(str(photo.checksum))
     return [replace(reference, kin=kin[reference.scene]) for reference in references], []
-
-
-def _no_subjects(subjects: Subjects, masks: Path) -> str:
-    kept = next((photo for photo in subjects.work.photos if photo.kept), None)
-    if kept is None:
-        return f"{subjects.work.folder}: no photo was kept. Its report.html says why."
-    example = Path(kept.name).stem
-    first = next((f" {drop.name}: {drop.detail}" for drop in subjects.drops["masks"]), "")
-    return (
-        f"{masks}: no mask belongs to a kept photo. Name them like {example}.png or {example}_1.png.{first}"
-    )

@@ -7,8 +7,8 @@ import numpy as np
 
 from ccbuild.curation.lighting.foreground_light import judge_foreground
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
-from ccbuild.curation.pairing.planning import Subject
 from ccbuild.curation.pairing.references import Draw
+from ccbuild.curation.pairing.subjects import Subject
 from ccbuild.curation.photos.real_images import frame_of
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.iharmony.layout import Split
