@@ -12,6 +12,8 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.jobs.progress import track
 
@@ -76,7 +78,11 @@ def run_tasks(
         results = _in_parallel(function, items, _pool(count, len(items)), TASKS_AHEAD_PER_WORKER * count)
     else:
         results = (_call(function, item) for item in items)
-    return track(results, label, len(items)) if items else results
+    if not items:
+        return
+    # A task's matrices are small, and BLAS's idle threads would spin on the cores that other tasks need.
+    with threadpool_limits(1, user_api="blas"):
+        yield from track(results, label, len(items))
 
 
 def _call(function: Callable[[Item], Result], item: Item) -> Result:

@@ -1,9 +1,11 @@
 """Find the photos of one scene, and among them the near-duplicates, of which one is enough."""
 
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from ccbuild.curation.duplicates.matches import (
     judge,
     sure_match,
 )
-from ccbuild.curation.duplicates.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Pair, shortlist, tag
+from ccbuild.curation.duplicates.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Codes, Pair, shortlist, tag
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import run_tasks
 
@@ -40,17 +42,14 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
         return []
     if count > MOST_PHOTOS:
         raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
-    alignments, hashes, codes, tags = _index(fingerprints)
-    everyone = np.arange(count, dtype=np.uint32)
-    hashed_alike = {
-        (first, second)
-        for first, second in shortlist(hashes, everyone * DIRECTIONS, _labels(judge(alignments), count), 1, 1)
-        if np.bitwise_count(hashes[first] ^ hashes[second]) <= COPY_HASH_BITS
-    }
-    likely = hashed_alike | shortlist(codes, tags, everyone, SHORTLIST_LENGTH, FEWEST_VOTES)
-    alignments |= _verify(fingerprints, likely, "Matching photos", workers)
-    # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it has joined.
-    further = shortlist(codes, tags, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
+    with TemporaryFile() as file:
+        hashes, codes = Codes(io.BytesIO()), Codes(file)
+        alignments = _index(fingerprints, hashes, codes)
+        likely = _hashed_alike(hashes, _labels(judge(alignments), count))
+        likely |= shortlist(codes, np.arange(count, dtype=np.uint32), SHORTLIST_LENGTH, FEWEST_VOTES)
+        alignments |= _verify(fingerprints, likely, "Matching photos", workers)
+        # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it joined.
+        further = shortlist(codes, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
     alignments |= _verify(fingerprints, further - likely, "Joining scenes", workers)
     return sorted(judge(alignments), key=lambda match: (match.first, match.second))
 
@@ -96,26 +95,29 @@ def choose_duplicates(
     return dropped
 
 
-def _index(
-    fingerprints: Sequence[Fingerprint],
-) -> tuple[dict[Pair, Alignment], np.ndarray, np.ndarray, np.ndarray]:
-    """Return the exact copies, each photo's hash, and the other photos' feature codes with their tags."""
+def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> dict[Pair, Alignment]:
+    """Fill in each photo's hash and, unless it is an exact copy, its feature codes. Return the copies."""
     count = len(fingerprints)
     sample = range(0, count, -(-count // CODER_PHOTOS))
     coder = Coder.fit(fingerprints[photo].features.descriptors[::2] for photo in sample)
     originals: dict[bytes, int] = {}
-    copies, hashes, codes, tags = {}, [], [], []
+    copies = {}
     for photo in range(count):
         fingerprint = fingerprints[photo]
         original = originals.setdefault(fingerprint.digest, photo)
         if original != photo:
             copies[original, photo] = COPY
-        hashes.append(fingerprint.picture_hash)
+        hashes.add(np.array([fingerprint.picture_hash], np.uint64), np.array([photo * DIRECTIONS]))
         features = fingerprint.features
         searched = slice(None if original == photo and len(features) >= 2 * FEWEST_INLIERS else 0)
-        codes.append(coder.encode(features.descriptors[searched]))
-        tags.append(tag(photo, features.axes[searched]))
-    return copies, np.array(hashes, np.uint64), np.concatenate(codes), np.concatenate(tags)
+        codes.add(coder.encode(features.descriptors[searched]), tag(photo, features.axes[searched]))
+    return copies
+
+
+def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Pair]:
+    values = hashes.read(0, len(hashes))["code"]
+    pairs = shortlist(hashes, groups, length=1, fewest_votes=1)
+    return {pair for pair in pairs if np.bitwise_count(values[pair[0]] ^ values[pair[1]]) <= COPY_HASH_BITS}
 
 
 Batch = tuple[list[Pair], dict[int, Fingerprint]]

@@ -7,6 +7,8 @@ rotations of their bits and looking a few places to either side.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import IO
 
 import numpy as np
 
@@ -18,7 +20,10 @@ WINDOW = 4
 FURTHEST_VOTE = 20  # bits; unrelated codes differ in about 32
 CHUNK = 1 << 16  # codes compared at a time, to stay in the cache
 DIRECTIONS = 16
+# Codes sorted at a time. More are divided by their leading bits, and each part costs a pass over them all.
+PART, MOST_PART_BITS = 1 << 19, 4
 
+_RECORD = np.dtype([("code", np.uint64), ("tag", np.uint32)])
 _TAG_BITS = 25  # a photo's number and a direction; the distance takes the other 7
 _NOBODY = np.uint32(127 << _TAG_BITS)
 MOST_PHOTOS = (1 << _TAG_BITS) // DIRECTIONS
@@ -58,21 +63,42 @@ def tag(photo: int, axes: np.ndarray) -> np.ndarray:
     return directions.astype(np.uint32) + np.uint32(photo * DIRECTIONS)
 
 
-def shortlist(
-    codes: np.ndarray, tags: np.ndarray, groups: np.ndarray, length: int, fewest_votes: int
-) -> set[Pair]:
+class Codes:
+    """The codes with their tags, in the order of the photos. In a file, since they outweigh all else."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.bounds = [0]  # photo n has the codes from bounds[n] to bounds[n + 1]
+
+    def __len__(self) -> int:
+        return self.bounds[-1]
+
+    def add(self, codes: np.ndarray, tags: np.ndarray) -> None:
+        """Add the next photo's."""
+        records = np.empty(len(codes), _RECORD)
+        records["code"], records["tag"] = codes, tags
+        self._file.write(records.tobytes())
+        self.bounds.append(len(self) + len(codes))
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        self._file.seek(start * _RECORD.itemsize)
+        return np.frombuffer(self._file.read((stop - start) * _RECORD.itemsize), _RECORD)
+
+
+def shortlist(codes: Codes, groups: np.ndarray, length: int, fewest_votes: int) -> set[Pair]:
     """Return each photo paired with up to `length` photos of other groups whose codes are most like its own.
 
-    `codes` and their `tags` are in the order of the photos, and `groups` holds a label for each photo.
+    `groups` holds a label for each photo.
     """
-    nearest = _nearest_elsewhere(codes, tags, groups)
-    bounds = np.searchsorted(tags // DIRECTIONS, np.arange(len(groups) + 1, dtype=np.uint32))
+    nearest = _nearest_elsewhere(codes, groups)
+    numbers = list(range(len(groups)))  # so that the pairs share their integers
     pairs: set[Pair] = set()
-    for photo in np.flatnonzero(np.diff(bounds)).tolist():
-        own = slice(bounds[photo], bounds[photo + 1])
-        candidates, votes = _count_votes(tags[own], nearest[own])
-        best = np.argsort(-votes, kind="stable")[: min(length, (votes >= fewest_votes).sum())]
-        pairs.update((min(photo, other), max(photo, other)) for other in candidates[best].tolist())
+    for photo, (start, stop) in zip(numbers, pairwise(codes.bounds), strict=True):
+        if start < stop:
+            candidates, votes = _count_votes(codes.read(start, stop)["tag"], nearest[start:stop])
+            best = np.argsort(-votes, kind="stable")[: min(length, (votes >= fewest_votes).sum())]
+            others = (numbers[other] for other in candidates[best].tolist())
+            pairs.update((min(photo, other), max(photo, other)) for other in others)
     return pairs
 
 
@@ -88,15 +114,32 @@ def _count_votes(tags: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.
     return candidates, (votes + np.roll(votes, 1, axis=1)).max(axis=1)
 
 
-def _nearest_elsewhere(codes: np.ndarray, tags: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def _nearest_elsewhere(codes: Codes, groups: np.ndarray) -> np.ndarray:
     """Return for each code the nearest one found in another group, as its distance followed by its tag."""
     nearest = np.full(len(codes), _NOBODY)
-    for rotation in range(ROTATIONS):
-        order = _sorted_order(codes, rotation * BITS // ROTATIONS)
-        for start in range(0, len(codes), CHUNK):
+    part_bits = min((len(codes) // PART).bit_length(), MOST_PART_BITS)
+    for turn, part in product(range(0, BITS, BITS // ROTATIONS), range(2**part_bits) if len(codes) else []):
+        places, records = _part(codes, turn, part_bits, part)
+        order = _sorted_order(records["code"], turn)
+        for start in range(0, len(order), CHUNK):
             chunk = order[start : start + CHUNK + WINDOW]
-            nearest[chunk] = _nearest_in_window(codes[chunk], tags[chunk], groups, nearest[chunk])
+            at = places[chunk]
+            nearest[at] = _nearest_in_window(
+                records["code"][chunk], records["tag"][chunk], groups, nearest[at]
+            )
     return nearest
+
+
+def _part(codes: Codes, turn: int, bits: int, part: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the places and records of the codes whose leading `bits`, after the turn, spell `part`."""
+    shift = np.uint64(BITS - turn - max(bits, 1))
+    places, chosen = [], []
+    for start in range(0, len(codes), CHUNK):
+        records = codes.read(start, start + CHUNK)
+        inside = np.flatnonzero((records["code"] >> shift) & np.uint64(2**bits - 1) == part)
+        places.append(inside + start)
+        chosen.append(records.take(inside))
+    return np.concatenate(places), np.concatenate(chosen)
 
 
 def _sorted_order(codes: np.ndarray, turn: int) -> np.ndarray:
