@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 BYTES_PER_WORKER = 2**30
 # A process takes a second to start, and threads wait for each other on Python's lock. Processes pay
 # off once tasks times workers reaches this.
-PROCESS_BREAK_EVEN = 1000
+PROCESS_BREAK_EVEN = 300
 TASKS_AHEAD_PER_WORKER, TASKS_AHEAD_ON_CLUSTER = 8, 2000
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 

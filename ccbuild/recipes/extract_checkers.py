@@ -63,11 +63,11 @@ def extract_checkers(
     ):
         work.refuse_later_format(output)
         decisions = read_decisions(output / work.DECISIONS, ids)
-        surveys = [
+        surveys = (
             Survey(photos / name, name, ids[name], detector, decisions.get(name).centres(), known[name])
             for name in names
-        ]
-        surveying = Journal(claimed, "surveys", surveys)
+        )
+        surveying = Journal(claimed, "surveys", list(surveys))
         surveying.finish("Reading photos", workers)
         notes += _first_few([each["note"] for each in surveying.results() if each["note"]])
         measured = develop_photos([Photo.from_json(each["record"]) for each in surveying.results()])

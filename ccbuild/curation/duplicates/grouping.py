@@ -49,8 +49,9 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
         likely |= shortlist(codes, np.arange(count, dtype=np.uint32), SHORTLIST_LENGTH, FEWEST_VOTES)
         alignments |= _verify(fingerprints, likely, "Matching photos", workers)
         # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it joined.
+        del likely  # its pairs are now the keys of `alignments`
         further = shortlist(codes, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
-    alignments |= _verify(fingerprints, further - likely, "Joining scenes", workers)
+    alignments |= _verify(fingerprints, further.difference(alignments), "Joining scenes", workers)
     return sorted(judge(alignments), key=lambda match: (match.first, match.second))
 
 

@@ -1,5 +1,6 @@
 """The record of one input photo: what was measured in it, and what was decided."""
 
+import sys
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -22,7 +23,7 @@ class ChartOrigin(StrEnum):
     PUBLISHED = "published"  # colours from a ccHarmony CSV file; the chart may be out of view
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Photo:
     name: str  # POSIX path from PHOTOS
     id: str
@@ -85,7 +86,7 @@ class Photo:
             checksum=row["checksum"],
             charts=tuple(map(Chart.from_json, row["charts"])),
             chart_origin=row["chart_origin"] and ChartOrigin(row["chart_origin"]),
-            lighting=row["lighting"],
+            lighting={sys.intern(name): figure for name, figure in row["lighting"].items()},
             frame=LinearFrame.from_json(row["frame"]) if row.get("frame") else None,
             development=row["development"] and Development.from_json(row["development"]),
             scene=row["scene"],
