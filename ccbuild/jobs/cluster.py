@@ -10,7 +10,7 @@ from typing import Any
 
 from ccbuild import __version__
 from ccbuild.errors import CcbuildError, InputError, import_extra
-from ccbuild.jobs.parallel import running_on
+from ccbuild.jobs.parallel import keeping_workers, running_on
 from ccbuild.jobs.progress import progress
 
 CONNECT_SECONDS = 10
@@ -20,7 +20,8 @@ CONNECT_SECONDS = 10
 def using_scheduler(address: str | None, *shared: Path) -> Iterator[None]:
     """Send the block's tasks to the scheduler, if there is one. Its workers must see the `shared` paths."""
     if address is None:
-        yield
+        with keeping_workers():
+            yield
         return
     dask = import_extra("distributed", "cluster", "--scheduler")
     try:

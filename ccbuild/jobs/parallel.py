@@ -7,8 +7,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
@@ -27,6 +28,14 @@ PROCESS_BREAK_EVEN = 300
 TASKS_AHEAD_PER_WORKER, TASKS_AHEAD_ON_CLUSTER = 8, 2000
 THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
+
+@dataclass
+class _KeptWorkers:
+    cleanup: ExitStack
+    processes: Executor | None = None
+
+
+_kept: ContextVar[_KeptWorkers | None] = ContextVar("kept", default=None)
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
 _cluster: ContextVar[Executor | None] = ContextVar("cluster", default=None)
 
@@ -65,6 +74,14 @@ def running_on(cluster: Executor) -> Iterator[None]:
         yield
     finally:
         _cluster.reset(token)
+
+
+@contextmanager
+def keeping_workers() -> Iterator[None]:
+    """Let the worker processes that one step of the block has started serve its later steps too."""
+    with ExitStack() as cleanup:
+        cleanup.callback(_kept.reset, _kept.set(_KeptWorkers(cleanup)))
+        yield
 
 
 def run_tasks(
@@ -121,15 +138,25 @@ def _in_parallel(
 
 @contextmanager
 def _pool(workers: int, tasks: int) -> Iterator[Executor]:
-    if tasks * workers < PROCESS_BREAK_EVEN:
+    kept = _kept.get()
+    if kept and kept.processes:
+        yield kept.processes
+    elif tasks * workers < PROCESS_BREAK_EVEN:
         with ThreadPoolExecutor(workers) as threads:
             yield threads
-        return
+    elif kept:
+        kept.processes = kept.cleanup.enter_context(_processes(workers))
+        yield kept.processes
+    else:
+        with _processes(workers) as processes:
+            yield processes
+
+
+def _processes(workers: int) -> Executor:
     from loky import ProcessPoolExecutor  # needs no `if __name__` guard in the user's script
 
     one_thread = dict.fromkeys(THREAD_VARIABLES, "1")
-    with ProcessPoolExecutor(workers, env=one_thread, initializer=_serve, initargs=(os.getpid(),)) as pool:
-        yield pool
+    return ProcessPoolExecutor(workers, env=one_thread, initializer=_serve, initargs=(os.getpid(),))
 
 
 def _serve(parent: int) -> None:

@@ -1,3 +1,4 @@
+import operator
 import os
 import signal
 import subprocess
@@ -103,3 +104,13 @@ def test_a_ledger_cannot_delete_outside_its_folder(tmp_path):
         (output.state / "written.log").write_text(f'"../precious"\n"{tmp_path}/precious"\n"torn')
         output.keep_only([])
     assert (tmp_path / "precious").exists()
+
+
+def test_kept_workers_serve_later_steps_and_end_with_the_block():
+    with parallel.keeping_workers():
+        first, later = (
+            set(parallel.run_tasks(operator.call, [os.getpid] * n, label="", workers=2)) for n in (600, 4)
+        )
+    assert os.getpid() not in first | later
+    assert len(first | later) <= 2
+    assert not any(map(psutil.pid_exists, first))
