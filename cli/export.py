@@ -20,7 +20,7 @@ from ccbuild_cli import console, options
 @click.option("--size", type=int, metavar="PIXELS", help="Resize pictures to squares of this side.")
 @click.option("--quality", default=defaults.QUALITY, help="JPEG quality of resized pictures, 1 to 100.")
 @click.option("--shard-size", default=defaults.SHARD_SIZE, metavar="PAIRS", help="Most pairs in one shard.")
-@click.option("--subset", "subsets", multiple=True, metavar="NAME", help="Use only this subset; repeatable.")
+@options.subsets
 @options.workers
 def export(**arguments: Any) -> None:
     """Write DATASET in the layout that another trainer wants."""

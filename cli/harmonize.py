@@ -11,7 +11,7 @@ from ccbuild_cli import console, options
 @click.argument("image", type=options.PATH)
 @click.argument("mask", type=options.PATH)
 @options.output("OUT", "A .png or .jpg file, or a folder.")
-@click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]")
+@options.best_device
 def harmonize(**arguments: Any) -> None:
     """Apply RUN's model to a picture and its mask, or to two folders."""
     console.show_summary(ccbuild.harmonize(**arguments))

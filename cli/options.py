@@ -37,6 +37,10 @@ workers = click.option("--workers", type=int, help="Tasks to run at once.  [defa
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask scheduler's workers."
 )
+subsets = click.option(
+    "--subset", "subsets", multiple=True, metavar="NAME", help="Use only this subset; repeatable."
+)
+best_device = click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]")
 quality = click.option("--quality", default=defaults.QUALITY, help="JPEG quality, 1 to 100.")
 max_size = click.option("--max-size", type=int, metavar="PIXELS", help="Reduce pictures to this longer side.")
 

@@ -19,7 +19,7 @@ from ccbuild_cli import options, tables
 )
 @click.option("--size", default=str(defaults.SIDE), metavar="PIXELS|full", help="Side to score at.")
 @click.option("--split", type=click.Choice(["test", "train"]), default="test", help="The pairs to score.")
-@click.option("--subset", "subsets", multiple=True, metavar="NAME", help="Use only this subset; repeatable.")
+@options.subsets
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every metric's interval.")
 @options.workers
 def score(as_json: bool, **arguments: Any) -> None:

@@ -20,7 +20,7 @@ from ccbuild_cli import console, options, tables
 @click.option(
     "--steps", type=int, help="Train for this many steps, which repeats exactly.  [default: by model]"
 )
-@click.option("--subset", "subsets", multiple=True, metavar="NAME", help="Use only this subset; repeatable.")
+@options.subsets
 @click.option("--init", type=options.PATH, metavar="RUN", help="Fine-tune this run's model.")
 @click.option(
     "--test-on",
@@ -49,7 +49,7 @@ from ccbuild_cli import console, options, tables
     "--hold-out", default=defaults.HOLD_OUT, help="Share of the training scenes that chooses the checkpoint."
 )
 @click.option("--compile", is_flag=True, help="Train through torch.compile: slow to start, then quicker.")
-@click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the best there is]")
+@options.best_device
 @options.seed
 @options.workers
 def validate(**arguments: Any) -> None:

@@ -24,13 +24,17 @@ FIRST_LOOK = 1000  # pixels on the longer side: a quarter of a 12 MP photo
 READABLE_PITCH = 20  # pixels; in smaller patches a reduced JPEG's colours bleed into the interior
 
 
+def check_detector(detector: str) -> None:
+    if detector not in DETECTORS:
+        raise InputError(f"There is no chart detector {detector!r}. Choose from: {', '.join(DETECTORS)}.")
+
+
 def find_charts(photo: np.ndarray, detector: str = "ccbuild") -> list[Chart]:
     """Return the charts in an RGB photo (uint8, uint16 or float 0-1), best first; none if in doubt.
 
     `detector` is "ccbuild", or "colour" for the segmentation method of colour-checker-detection.
     """
-    if detector not in DETECTORS:
-        raise InputError(f"There is no chart detector {detector!r}. Choose from: {', '.join(DETECTORS)}.")
+    check_detector(detector)
     photo = native(photo)
     if min(size_of(photo)) < MIN_SIDE:
         return []

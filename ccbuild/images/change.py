@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccbuild.images.pixels import srgb_to_linear, to_lab, to_uint8
+from ccbuild.images.pixels import LUMINANCE, srgb_to_linear, to_lab, to_uint8
 
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 LINEAR = srgb_to_linear(np.arange(256) / 255)
 DARKEST = LINEAR[1]  # keeps the logarithm of black finite
 

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import linear_to_srgb
+from ccbuild.images.pixels import LUMINANCE, linear_to_srgb
 
 FULL = 65535
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 KNEE = 0.6  # linear level above which highlights roll off, to reach white where the sensor saturates
 
 # The meter reads these quantiles of a scene: the middle of each tenth, then its highlights.

@@ -10,6 +10,8 @@ from ccbuild.errors import InputError
 
 Size = tuple[int, int]  # width, height
 
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
+
 
 def white_level(image: np.ndarray) -> float:
     """Return the value of full intensity: 255 for uint8, 65535 for uint16, 1 for floats."""

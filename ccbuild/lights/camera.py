@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
+from ccbuild.images.pixels import LUMINANCE, linear_to_srgb, srgb_to_linear
 from ccbuild.lights.formulas import inverse_tone, tone
 from ccbuild.lights.highlights import Highlights, find_highlights
 from ccbuild.lights.least_squares import minimise
-from ccbuild.lights.light import FLOOR, LUMINANCE
+from ccbuild.lights.light import FLOOR
 from ccbuild.lights.patch_weights import patch_weights
 from ccbuild.lights.standard import STANDARD_PATCHES
 

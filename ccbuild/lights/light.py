@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
+from ccbuild.images.pixels import LUMINANCE, linear_to_srgb, srgb_to_linear
 from ccbuild.lights.standard import GREYS, STANDARD_PATCHES
 
 # A channel this near either end of the range may have been cut off by the camera.
 FLOOR, CEILING = 2.5 / 255, 249.5 / 255
-LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
 _STANDARD_LINEAR = srgb_to_linear(np.maximum(STANDARD_PATCHES, FLOOR))
 _ROUNDING = 1e-3  # resampling and float32 arithmetic leave values a hair outside 0-1
 

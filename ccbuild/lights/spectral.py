@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import linear_to_srgb
+from ccbuild.images.pixels import LUMINANCE, linear_to_srgb
 from ccbuild.lights.light import Light
 from ccbuild.lights.spectra import CAMERAS, COOL_LAMPS, STANDARD_LAMP, WARM_LAMPS, black_body, load_spectra
 
@@ -33,7 +33,7 @@ class Capture:
         white = response.sum(axis=0)
         balanced = response / white * (white / white[1]) ** (1 - self.balance)
         to_srgb = balanced @ _colour_matrix(self.camera)
-        luminance = to_srgb.sum(axis=0) @ (0.2126, 0.7152, 0.0722)
+        luminance = to_srgb.sum(axis=0) @ LUMINANCE
         return reflectances @ to_srgb * (2**self.stops / luminance)
 
     def develop(self, linear: np.ndarray) -> np.ndarray:

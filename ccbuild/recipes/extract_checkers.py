@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
-from ccbuild.charts.finding import DETECTORS
+from ccbuild.charts.finding import check_detector
 from ccbuild.curation.duplicates.likeness import Likeness
 from ccbuild.curation.linear.developments import develop_photos
 from ccbuild.curation.photos.previews import PreviewTask
@@ -48,8 +48,7 @@ def extract_checkers(
 
     A rerun measures only the photos that have changed.
     """
-    if detector not in DETECTORS:
-        raise InputError(f"There is no chart detector {detector!r}. Choose from: {', '.join(DETECTORS)}.")
+    check_detector(detector)
     photos, output = Path(photos), Path(output)
     criteria = work.Criteria(detector, min_crop, assume_neutral)
     names = _photo_names(photos, output, Path(masks) if masks else None)

@@ -15,7 +15,6 @@ from ccbuild.curation.duplicates.features import DESCRIPTOR_LENGTH, Features, fi
 from ccbuild.images.pixels import Size, require_rgb, resize, size_of, to_float, to_uint8
 
 WORKING_PIXELS = 400 * 300  # more finds no further scenes
-READ_AT_LEAST = 480  # a picture decoded at this longer side has that many
 SKETCH_REDUCTION = 4
 SWATCH_SIDE = 16
 TOE = 0.03  # added before the logarithm, as a share of the bright tones, so that shadow noise stays small

@@ -1,11 +1,11 @@
 """List the pairs of any dataset in the iHarmony4 layout, whoever wrote it."""
 
-import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ccbuild.dataset.iharmony.layout import COMPOSITES, MASKS, PAIRS, REALS, Split
+from ccbuild.dataset.text.stored import read_records
 from ccbuild.dataset.text.tables import read_text
 from ccbuild.errors import InputError
 
@@ -127,9 +127,4 @@ def _read_scenes(path: Path) -> dict[str, str]:
     """Return each composite's scene by its file name, where ccbuild has recorded it."""
     if not path.is_file():
         return {}
-    try:
-        with path.open(encoding="utf-8-sig") as lines:
-            rows = (json.loads(line) for line in lines if line.strip())
-            return {row["composite"].rpartition("/")[2]: str(row["scene"]) for row in rows}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: is damaged. Build the dataset again, or remove this file.") from error
+    return dict(read_records(path, lambda row: (row["composite"].rpartition("/")[2], str(row["scene"]))))
