@@ -1,7 +1,9 @@
 """What the commands show on the terminal. Messages go to standard error, results to standard output."""
 
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +13,7 @@ if TYPE_CHECKING:
     from ccbuild.dataset.summary import Summary
     from ccbuild.jobs.progress import Update
 
+SECONDS_BETWEEN_LINES = 30
 NAMED_FOR_EACH_REASON = 20
 ROUTINE_REASONS = ("imperceptible", "clipped", "shadow")  # only counted: another light is simply drawn
 
@@ -24,8 +27,27 @@ def say(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
+def show_progress(label: str, total: float | None) -> AbstractContextManager["Update"]:
+    return (_bar if sys.stderr.isatty() else _log_lines)(label, total)
+
+
 @contextmanager
-def progress_bar(label: str, total: float | None) -> Iterator["Update"]:
+def _log_lines(label: str, total: float | None) -> Iterator["Update"]:
+    """A bar shows nothing in a batch job's log until it ends."""
+    started = logged = time.monotonic()
+
+    def update(done: float) -> None:
+        nonlocal logged
+        if total and time.monotonic() - logged > SECONDS_BETWEEN_LINES:
+            logged = time.monotonic()
+            say(f"{label}: {done / total:.0%} after {logged - started:.0f} s")
+
+    say(f"{label} ...")
+    yield update
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator["Update"]:
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 

@@ -1,6 +1,7 @@
 """The `ccbuild` command. Heavy libraries load only when a command runs, so that `--help` is instant."""
 
 import gc
+import os
 import sys
 from typing import Any
 
@@ -49,7 +50,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Show progress, and turn a failure that the user can cure into one line."""
         try:
-            with showing_progress(console.progress_bar):
+            with showing_progress(console.show_progress):
                 return super().invoke(ctx)
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
@@ -76,6 +77,8 @@ def run() -> None:
     """The installed program: `main`, in a process that is ours alone."""
     # colour-science loads this if it can. We never use it, and it prints a page of warnings at exit.
     sys.modules.setdefault("OpenImageIO", None)  # type: ignore[arg-type]
+    # Our matrices are small. BLAS's threads would only spin, and keep the workers from being forked.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main()
     finally:

@@ -13,7 +13,7 @@ import numpy as np
 
 import ccbuild
 from ccbuild.images.pixels import resize, to_uint8
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 from ccbuild.models.iih import demonstrations as iih
 from ccbuild.samples.folders import write_sample_photos
 from ccbuild.samples.scenes import render_scene

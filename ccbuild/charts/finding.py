@@ -19,8 +19,7 @@ from ccbuild.images.reading import photo_size, read_photo
 
 DETECTORS = {"ccbuild": locate_charts, "colour": locate_by_segmentation}
 MIN_SIDE = 12  # pixels; four rows of patches need more
-WORTH_REDUCING = 2500  # pixels on the longer side; below it a second search costs more than reducing saves
-FIRST_LOOK = 1000  # pixels on the longer side: a quarter of a 12 MP photo
+FIRST_LOOK, SECOND_LOOK = 1500, 2000  # pixels on the longer side; a smaller decode saves little time
 READABLE_PITCH = 20  # pixels; in smaller patches a reduced JPEG's colours bleed into the interior
 
 
@@ -47,18 +46,18 @@ def find_charts_in_file(
 ) -> tuple[list[Chart], np.ndarray]:
     """Return a file's charts, in its full-size pixels, and the picture as it was decoded.
 
-    A large JPEG is decoded reduced, to a longer side of 1000 or more, and again only if it needs more.
+    A large JPEG is decoded reduced, to a longer side of 1500 or more, and again only if it needs more.
     """
     path = Path(path)
     reducible = detector == "ccbuild" and path.suffix.lower() not in RAW_SUFFIXES
-    if not reducible or max(full_size := photo_size(path)) <= WORTH_REDUCING:
+    if not reducible or max(full_size := photo_size(path)) < 2 * FIRST_LOOK:
         picture = read_photo(path)
         return find_charts(picture, detector), picture
     picture = read_photo(path, FIRST_LOOK)
     size = size_of(picture)
     charts = rescaled(find_charts(picture, detector), size, full_size)
     pitch = min((pitches(chart.centres).min() for chart in charts), default=0)
-    needed = int(max(full_size) * READABLE_PITCH / pitch) if charts else 2 * FIRST_LOOK
+    needed = int(max(full_size) * READABLE_PITCH / pitch) if charts else SECOND_LOOK
     if max(size) < min(needed, max(full_size)):
         picture = read_photo(path, needed)
         charts = rescaled(find_charts(picture, detector), size_of(picture), full_size) or charts

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccbuild.images.pixels import LUMINANCE, srgb_to_linear, to_lab, to_uint8
+from ccbuild.images.pixels import LUMINANCE, linear_to_lab, srgb_to_linear, to_uint8
 
 LINEAR = srgb_to_linear(np.arange(256) / 255)
 DARKEST = LINEAR[1]  # keeps the logarithm of black finite
@@ -20,13 +20,15 @@ class Change:
 
 def measure_change(before: np.ndarray, after: np.ndarray) -> Change:
     """Compare two sRGB arrays of one shape, (height, width, 3), pixel by pixel."""
-    before, after = to_uint8(before), to_uint8(after)
-    old, new = (LINEAR[pixels].reshape(-1, 3).mean(axis=0) + DARKEST for pixels in (before, after))
-    stops = np.log2(new / old)
+    before, after = (to_uint8(pixels).reshape(-1, 3) for pixels in (before, after))
+    linear = LINEAR.take(np.stack([before, after]))
+    # Sums over so short an axis are several times quicker as products.
+    old, new = np.full(len(before), 1 / len(before)) @ linear + DARKEST
+    stops, moves = np.log2(new / old), np.subtract(*linear_to_lab(linear))
     clipped = ((after >= 254) & (before < 250)) | ((after <= 1) & (before > 10))
     return Change(
-        delta_e=round(float(np.linalg.norm(to_lab(after) - to_lab(before), axis=-1).mean()), 2),
+        delta_e=round(float(np.sqrt(moves**2 @ np.ones(3)).mean()), 2),
         brightness=round(float(np.log2((new @ LUMINANCE) / (old @ LUMINANCE))), 3),
         warmth=round(float(stops[0] - stops[2]), 3),
-        clipped=round(float(clipped.any(axis=-1).mean()), 3),
+        clipped=round(float((clipped[:, 0] | clipped[:, 1] | clipped[:, 2]).mean()), 3),
     )

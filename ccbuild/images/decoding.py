@@ -14,8 +14,9 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ccbuild.errors import CcbuildError, InputError, import_extra
 from ccbuild.images.folders import HEIC_SUFFIXES
+from ccbuild.images.jpeg import MAX_JPEG_SIDE
 from ccbuild.images.pixels import Size
-from ccbuild.images.writing import MAX_JPEG_SIDE
+from ccbuild.images.png import decode_png
 
 MAX_PIXELS = 160_000_000
 DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
@@ -85,7 +86,7 @@ def upright_samples(path: Path, picture: Image.Image, at_least: int | None = Non
     if picture.format in ("JPEG", "MPO"):
         samples = _decode_jpeg(path.read_bytes(), picture, at_least)
     elif picture.format == "PNG":
-        samples = imagecodecs.png_decode(path.read_bytes())
+        samples = decode_png(path.read_bytes())
     elif picture.format == "TIFF" and _tiff_tag(picture, ExifTags.Base.BitsPerSample) in DEEP_COLOUR:
         samples = imagecodecs.tiff_decode(path.read_bytes())  # Pillow would cut these to 8 bits
         if _tiff_tag(picture, ExifTags.Base.PlanarConfiguration) == 2:

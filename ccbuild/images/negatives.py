@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ccbuild.images.developing import FULL
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import to_float
 from ccbuild.images.reading import read_photo
-from ccbuild.images.writing import encode_jpeg
 
 
 def encode_negative(picture: np.ndarray, floor: float, peak: float) -> bytes:

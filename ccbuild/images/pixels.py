@@ -11,6 +11,8 @@ from ccbuild.errors import InputError
 Size = tuple[int, int]  # width, height
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])  # of linear sRGB
+_TO_XYZ = np.array([[0.4339, 0.3762, 0.1899], LUMINANCE, [0.0177, 0.1095, 0.8728]])  # white is 1
+_TO_LAB = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])  # from the cube roots of XYZ
 
 
 def white_level(image: np.ndarray) -> float:
@@ -57,12 +59,20 @@ def fit_within(size: Size, longer_side: int | None) -> Size:
 
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
     """Return the picture at `size`, averaged over areas when it shrinks."""
-    # OpenCV's area filter is several times faster when it halves exactly, so get close that way.
-    while min(image.shape[1] // size[0], image.shape[0] // size[1]) >= 2 and not any(
-        side % 2 for side in image.shape[:2]
-    ):
+    # OpenCV's area filter is many times faster when it halves exactly, so get close that way.
+    while min(image.shape[1] // size[0], image.shape[0] // size[1]) >= 2:
+        if any(side % 2 for side in image.shape[:2]):
+            image = cv2.resize(image, _doubled(size, size_of(image)), interpolation=cv2.INTER_LINEAR)
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return image if size_of(image) == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _doubled(size: Size, limit: Size) -> Size:
+    """Double each side while it fits. That leaves over half of `limit`, so interpolation skips no pixel."""
+    width, height = (
+        side << int(most // side).bit_length() - 1 for side, most in zip(size, limit, strict=True)
+    )
+    return width, height
 
 
 def shrink(image: np.ndarray, longer_side: int | None) -> np.ndarray:
@@ -80,6 +90,7 @@ def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
     return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)
 
 
-def to_lab(srgb: np.ndarray) -> np.ndarray:
-    """Return (..., 3) float32 CIELAB for (..., 3) sRGB of any supported type."""
-    return cv2.cvtColor(to_float(srgb).reshape(-1, 1, 3), cv2.COLOR_RGB2Lab).reshape(srgb.shape)
+def linear_to_lab(linear: np.ndarray) -> np.ndarray:
+    """Return CIELAB for (..., 3) linear sRGB. OpenCV's builds a coarse table first, which takes long."""
+    xyz = linear @ _TO_XYZ.T
+    return np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116) @ _TO_LAB.T - (16, 0, 0)

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from ccbuild.images.boxes import Box
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import Size, resize, size_of
-from ccbuild.images.writing import encode_jpeg
 
 CELL, COLUMNS, GAP = (216, 162), 6, 4
 MAX_CELLS = 12
@@ -28,7 +28,7 @@ class Sheet:
                 (view.x, view.width, self._size[0]),
             )
         )
-        self._background = real.take(rows, axis=0).take(columns, axis=1)
+        self._background = real[rows].take(columns, axis=1)  # `take` would first copy a crop whole
         top, bottom = np.searchsorted(rows, [box.y, box.y + box.height])
         left, right = np.searchsorted(columns, [box.x, box.x + box.width])
         self._inside = np.s_[top:bottom, left:right]
@@ -51,7 +51,7 @@ class Sheet:
         return encode_jpeg(sheet, QUALITY)
 
     def _sampled(self, pixels: np.ndarray) -> np.ndarray:
-        return pixels.take(self._rows, axis=0).take(self._columns, axis=1)
+        return pixels[self._rows].take(self._columns, axis=1)
 
     def _add(self, canvas: np.ndarray, samples: np.ndarray) -> None:
         canvas[self._inside] = samples

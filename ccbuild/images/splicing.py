@@ -1,18 +1,31 @@
 """Encode many edits of one picture for little more than the cost of the edited pixels.
 
-A JPEG is coded in units of 16 x 16 pixels. A restart marker after every few units makes each such
-run independent of the others, so the runs that an edit touches can be encoded alone and spliced into
-the picture's own JPEG. The bytes equal those of encoding the whole edited picture.
+A restart marker after every few of a JPEG's units makes each such run independent of the others. So the
+runs that an edit touches can be stacked into a strip, encoded alone, and spliced into the picture's own
+JPEG. The bytes equal those of encoding the whole edited picture.
 """
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ccbuild.images.boxes import Box
-from ccbuild.images.writing import encode_bgr_jpeg, to_bgr
+from ccbuild.images.jpeg import START_OF_FRAME, START_OF_SCAN, encode_bgr_jpeg, segments, to_bgr
+from ccbuild.images.units import UNIT, per_unit
 
-UNIT = 16
-SHORTEST_RUN = 5  # in units; each marker costs about four bytes
-START_OF_SCAN, FIRST_RESTART, RESTART_CYCLE = 0xDA, 0xD0, 8
+RUN = 6  # units; each marker costs about four bytes
+RUNS_IN_STRIP = 256  # so that it stays in the cache
+FIRST_RESTART, RESTART_CYCLE = 0xD0, 8
+
+
+@dataclass(frozen=True, eq=False)
+class _Strip:
+    runs: np.ndarray  # (n,) their numbers in the picture, rising
+    sources: np.ndarray  # (16 n, units in a run): where each row of a unit lies in the picture
+    stretches: list[tuple[int, int]]  # of consecutive runs, as ranges in `runs`
 
 
 class SplicedJpeg:
@@ -20,54 +33,63 @@ class SplicedJpeg:
 
     def __init__(self, rgb: np.ndarray, quality: int) -> None:
         """`rgb` is (height, width, 3) uint8, and must not change afterwards."""
-        self._bgr, self._quality = to_bgr(rgb), quality
-        self._rgb, self._edited = rgb, Box(0, 0, 0, 0)
-        units = _ceil(rgb.shape[1], UNIT)
-        # A run that divides the row never wraps round to the next, so that runs form a grid.
-        self.run = next((n for n in range(SHORTEST_RUN, units) if units % n == 0), units)
-        self._runs_per_row = units // self.run
-        coded = encode_bgr_jpeg(self._bgr, quality, self.run)
+        self._rgb, self._quality = rgb, quality
+        height, width = rgb.shape[:2]
+        self._units = -(-height // UNIT), -(-width // UNIT)
+        # Filled out to whole units, so that those at the edge can go into a strip like any other.
+        self._bgr = np.empty((*(UNIT * count for count in self._units), 3), np.uint8)
+        self._paste(Box.whole((width, height)), rgb)
+        coded = encode_bgr_jpeg(self._bgr, quality, RUN)
+        frame = next(start for marker, start, _ in segments(coded.data) if marker == START_OF_FRAME)
+        struct.pack_into(">HH", coded.data, frame + 5, height, width)
         self.data, self._markers = coded.tobytes(), _markers(coded)
+        self._box, self._mask = Box(0, 0, 0, 0), np.empty((0, 0), np.uint8)
+        self._strips: list[_Strip] = []
 
-    def edited(self, box: Box, pixels: np.ndarray) -> bytes:
-        """Return the JPEG of the picture with `pixels`, uint8 RGB of the box's size, in place of `box`."""
-        run_width = self.run * UNIT
-        left, right = box.x // run_width, _ceil(box.x + box.width, run_width)
-        top, bottom = box.y // UNIT, _ceil(box.y + box.height, UNIT)
-        tile = Box(left * run_width, top * UNIT, (right - left) * run_width, (bottom - top) * UNIT)
-        # Edits go into one buffer, since fresh memory costs as much as the copy into it.
-        if self._edited != box and self._edited.area:
-            to_bgr(self._rgb[self._edited.slices], self._bgr[self._edited.slices])
-        to_bgr(pixels, self._bgr[box.slices])
-        self._edited = box
-        coded = encode_bgr_jpeg(self._bgr[tile.slices], self._quality, self.run)
-        markers = _markers(coded)
-
-        # Restart markers count the runs of the whole picture, modulo 8.
-        runs = np.arange(top, bottom)[:, None] * self._runs_per_row + np.arange(left, right)
-        coded[markers[1:-1] + 1] = FIRST_RESTART + runs.ravel()[:-1] % RESTART_CYCLE
-
-        old, new = memoryview(self.data), coded.data
-        row_markers = markers[:: right - left].tolist()
-        starts, ends = self._markers[runs[:, 0]].tolist(), self._markers[runs[:, -1] + 1].tolist()
-        pieces, position = [], 0
-        for row, (start, end) in enumerate(zip(starts, ends, strict=True)):
-            pieces += [old[position : start + 2], new[row_markers[row] + 2 : row_markers[row + 1]]]
-            position = end
+    def edited(self, box: Box, mask: np.ndarray, pixels: np.ndarray) -> bytes:
+        """Return the JPEG with `pixels` in `box`. They are uint8 RGB, and differ only where `mask` is set."""
+        if box != self._box or mask is not self._mask:
+            if self._box.area:
+                self._paste(self._box, self._rgb[self._box.slices])
+            self._box, self._mask, self._strips = box, mask, list(self._strips_under(box, mask))
+        self._paste(box, pixels)
+        old, pieces, position = memoryview(self.data), [], 0
+        for strip in self._strips:
+            rows = self._bgr.reshape(-1, UNIT * 3).take(strip.sources, axis=0)
+            coded = encode_bgr_jpeg(rows.reshape(len(rows), -1, 3), self._quality, RUN)
+            markers = _markers(coded)
+            coded[markers[1:-1] + 1] = FIRST_RESTART + strip.runs[:-1] % RESTART_CYCLE
+            for first, end in strip.stretches:
+                pieces.append(old[position : self._markers[strip.runs[first]] + 2])
+                pieces.append(coded.data[markers[first] + 2 : markers[end]])
+                position = self._markers[strip.runs[end - 1] + 1]
         return b"".join([*pieces, old[position:]])
+
+    def _paste(self, box: Box, pixels: np.ndarray) -> None:
+        bgr, (height, width) = self._bgr, self._rgb.shape[:2]
+        to_bgr(pixels, bgr[box.slices])
+        if box.x + box.width == width:
+            bgr[:, width:] = bgr[:, width - 1 : width]
+        if box.y + box.height == height:
+            bgr[height:] = bgr[height - 1]
+
+    def _strips_under(self, box: Box, mask: np.ndarray) -> Iterator[_Strip]:
+        across, count = self._units[1], self._units[0] * self._units[1]
+        rows, columns = per_unit(np.pad(mask, ((box.y % UNIT, 0), (box.x % UNIT, 0))), np.maximum).nonzero()
+        runs = np.unique(((rows + box.y // UNIT) * across + columns + box.x // UNIT) // RUN)
+        whole, short = np.split(runs, [np.searchsorted(runs, count // RUN)])
+        for some in filter(len, [*np.split(whole, range(RUNS_IN_STRIP, len(whole), RUNS_IN_STRIP)), short]):
+            row, column = np.divmod(RUN * some[:, None] + np.arange(min(RUN, count - RUN * some[0])), across)
+            sources = (UNIT * row[:, None] + np.arange(UNIT)[:, None]) * across + column[:, None]
+            breaks = (np.flatnonzero(np.diff(some) > 1) + 1).tolist()
+            stretches = list(pairwise([0, *breaks, len(some)]))
+            yield _Strip(some, sources.reshape(UNIT * len(some), -1), stretches)
 
 
 def _markers(jpeg: np.ndarray) -> np.ndarray:
     """Return offsets such that run `i` lies between `offsets[i] + 2` and `offsets[i + 1]`."""
-    position, marker = 2, 0
-    while marker != START_OF_SCAN:
-        marker = jpeg[position + 1]
-        position += 2 + int.from_bytes(jpeg[position + 2 : position + 4].tobytes())
+    position = next(end for marker, _, end in segments(jpeg.data) if marker == START_OF_SCAN)
     scan = jpeg[position:]
     escapes = np.flatnonzero(scan == 0xFF)
     # In coded data 0xFF is followed by 0. What is left are the restarts and the end of the image.
     return np.concatenate([[-2], escapes[scan[escapes + 1] != 0]]) + position
-
-
-def _ceil(numerator: int, denominator: int) -> int:
-    return -(-numerator // denominator)

@@ -10,8 +10,9 @@ from typing import Any
 
 from ccbuild import __version__
 from ccbuild.errors import CcbuildError, InputError, import_extra
-from ccbuild.jobs.parallel import keeping_workers, running_on
+from ccbuild.jobs.parallel import running_on
 from ccbuild.jobs.progress import progress
+from ccbuild.jobs.workers import keeping_workers
 
 CONNECT_SECONDS = 10
 

@@ -14,6 +14,7 @@ from ccbuild.jobs.files import PARTIAL_PREFIX, Content, cannot_write, write_atom
 
 STATE_FOLDER = ".ccbuild"
 LEDGER = "written.log"
+LOCK_SECONDS = 1  # the workers of a killed run hold its lock until they notice
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def claim_output(folder: Path, kind: str, tolerated: Collection[str] = ()) -> It
 
     output = Output(folder)
     marker = output.state / "kind"
-    lock = FileLock(output.state / "lock", blocking=False)
+    lock = FileLock(output.state / "lock", timeout=LOCK_SECONDS)
     try:
         _refuse_foreign(folder, marker, kind, tolerated)
         output.state.mkdir(parents=True, exist_ok=True)

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import as_strided
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import available_threads
 from ccbuild.lights.formulas import full_level
-from ccbuild.lights.kernel import LANES, RUN, compile_kernel, working_type
 from ccbuild.lights.light import Light
+from ccbuild.lights.machine_code import LANES, RUN, load_kernel, working_type
 from ccbuild.lights.methods import Method
 
 BAND_PIXELS = 2**18  # about half a millisecond of work, and small enough for the second-level cache
@@ -48,7 +48,7 @@ class CpuRelighter:
         else:
             self._pixels, (row_step, _, plane_step) = _flatten(image, (3, 1))
         self._steps = row_step, plane_step, mask_step if self._masked else 0
-        self._kernel = compile_kernel(
+        self._kernel = load_kernel(
             method.to_standard, method.from_standard, image.dtype, weights.dtype, planar
         )
 
@@ -56,6 +56,7 @@ class CpuRelighter:
         kept_shape = height, 3 * (width + LANES)
         fits = reuse and prod(kept_shape) * self._source.itemsize <= KEPT_BYTES
         self._kept = np.empty(kept_shape, self._real) if fits else None
+        self._fresh = True
 
     def relight(
         self, target: Light, out: np.ndarray, *, background: bool = True, threads: int | None = None
@@ -72,16 +73,17 @@ class CpuRelighter:
             standard = (
                 np.empty(3 * RUN, self._real) if self._kept is None else self._kept[slice(*rows)].ravel()
             )
+            arrays = self._pixels, self._mask, flat, self._source, coefficients, standard
             self._kernel(
-                *(self._pixels, self._mask, flat, self._shape, self._steps, rows, self._full),
-                *(self._source, coefficients, standard, keep),
+                *(array.ctypes.data for array in arrays),
+                *(*self._shape, *self._steps, *rows, self._full),
+                *(len(coefficients), len(standard) // 3, keep, self._fresh),
             )
 
         tops = range(0, height, self._band_rows)
         useful = len(tops) // 2  # a thread is worth starting for two bands
         run_in_threads(relight_band, tops, min(threads or available_threads(), useful) if useful > 1 else 1)
-        if keep:
-            self._source = self._source[:0]
+        self._fresh = not keep
 
 
 def run_in_threads(work: Callable[[int], None], items: range, threads: int) -> None:

@@ -5,10 +5,8 @@ and stored. Four short loops overlap in the processor better than one long loop 
 """
 
 import inspect
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numba
@@ -19,11 +17,9 @@ from numba.extending import intrinsic, overload, register_jitable
 
 from ccbuild.lights import formulas
 from ccbuild.lights.formulas import Formula
+from ccbuild.lights.machine_code import LANES, NUMBERS, RUN, working_type
 
 BLOCK = 32  # pixels that are skipped or relit together
-LANES = 16  # runs are padded to a multiple of this, so that the costly loops have no scalar tail
-RUN = 512  # pixels in the buffer, which stays in the first-level cache
-
 # Fused multiply-adds but no approximations: a pixel's value must not depend on where in its row it lies.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "_nrt": False}
 _INLINED: Any = {**_OPTIONS, "forceinline": True}
@@ -33,6 +29,7 @@ _pasted = numba.njit(inline="always", **_OPTIONS)
 
 # Unsigned, or numba tests each index for wrapping around and the loops stay scalar.
 _at = np.uintp
+Pointer = Any
 Place = tuple[int, int, int]  # in a flat array: a run's start, the step between pixels and between channels
 
 
@@ -86,29 +83,29 @@ def _on_stack(_context: Any, real: Any) -> tuple:
 
 
 @_pasted
-def _copy_to_stack(values: np.ndarray) -> Any:
-    room: Any = _on_stack(values.dtype)  # type: ignore[call-arg]
-    for x in range(len(values)):
+def _copy_to_stack(values: Pointer, count: int, real: type) -> Pointer:
+    room: Pointer = _on_stack(real)  # type: ignore[call-arg]
+    for x in range(count):
         room[x] = values[x]
     return room
 
 
 @register_jitable(**_INLINED)
-def _differs(mask: np.ndarray, start: int, count: int, level: Any) -> bool:
+def _differs(mask: Pointer, start: int, count: int, level: Any) -> bool:
     found = False
     for x in range(count):
-        found |= mask[_at(start + x)] != mask.dtype.type(level)
+        found |= mask[_at(start + x)] != level
     return found
 
 
 @register_jitable(**_INLINED)
-def _run_length(mask: np.ndarray, start: int, available: int) -> int:
+def _run_length(mask: Pointer, start: int, available: int, none: Any) -> int:
     """Return how many pixels from `start` on, up to a run, lie in blocks that hold some foreground."""
     count = 0
     while count < RUN:
         if count + BLOCK > available:
-            return available if _differs(mask, start + count, available - count, 0) else count
-        if not _differs(mask, start + count, BLOCK, 0):
+            return available if _differs(mask, start + count, available - count, none) else count
+        if not _differs(mask, start + count, BLOCK, none):
             break
         count += BLOCK
     return count
@@ -120,14 +117,14 @@ def _index(place: Place, x: int, channel: int) -> np.uintp:
 
 
 @_pasted
-def _load(run: Any, count: int, pixels: np.ndarray, read: Place, to_unit: Any) -> None:
+def _load(run: Pointer, count: int, pixels: Pointer, read: Place, to_unit: Any) -> None:
     for x in range(count):
         for c in range(3):
             run[c * RUN + x] = pixels[_index(read, x, c)] * to_unit
 
 
 @_pasted
-def _store(run: Any, count: int, out: np.ndarray, write: Place, white: Any) -> None:
+def _store(run: Pointer, count: int, out: Pointer, write: Place, white: Any) -> None:
     for x in range(count):
         for c in range(3):
             _put(out, _index(write, x, c), run[c * RUN + x] * white, white)
@@ -135,18 +132,19 @@ def _store(run: Any, count: int, out: np.ndarray, write: Place, white: Any) -> N
 
 @_pasted
 def _store_blended(
-    run: Any,
+    run: Pointer,
     count: int,
-    out: np.ndarray,
+    out: Pointer,
     write: Place,
     white: Any,
-    pixels: np.ndarray,
+    pixels: Pointer,
     read: Place,
-    mask: np.ndarray,
+    mask: Pointer,
+    first: int,
     full: Any,
 ) -> None:
     for x in range(count):
-        weight = mask[x] / full
+        weight = mask[_at(first + x)] / full
         for c in range(3):
             old = pixels[_index(read, x, c)] * formulas.one_like(white)
             new = formulas.blend(old, run[c * RUN + x] * white, weight)
@@ -154,7 +152,7 @@ def _store_blended(
 
 
 @register_jitable(**_INLINED)
-def _put(out: np.ndarray, at: np.uintp, value: Any, white: Any) -> None:
+def _put(out: Pointer, at: np.uintp, value: Any, white: Any) -> None:
     if white > 1:
         out[at] = np.int32(value + np.float32(0.5))
     else:
@@ -162,40 +160,42 @@ def _put(out: np.ndarray, at: np.uintp, value: Any, white: Any) -> None:
 
 
 @cache
-def compile_kernel(
+def build_kernel(
     to_standard: Formula, from_standard: Formula, pixel: np.dtype, weight: np.dtype, planar: bool
-) -> Callable[..., None]:
-    """Return the kernel for one method, pixel type, mask type and layout. It releases Python's lock.
+) -> Any:
+    """Return the kernel for one method, pixel type, mask type and layout, as a numba `cfunc`.
 
-    Its arrays are flat, and `steps` counts the elements between rows of `pixels`, planes of `pixels`, and
-    rows of `mask`. `out` is packed. A mask value of `full` is solid foreground. `standard` is three planes.
-    With `keep`, it collects every run, and a later call with an empty `source` starts from there.
+    It relights the rows from `top` to `bottom`. Its arrays are flat, `out` is packed, and steps count
+    elements. A mask value of `solid` is solid foreground. `standard` is three planes of `plane` elements.
+    With `keep`, it collects every run, and a later call without `fresh` starts from there.
     """
-    real = working_type(pixel)
+    real, level = working_type(pixel), weight.type
     white = real(np.iinfo(pixel).max if pixel.kind == "u" else 1)
     to_unit = real(1 / white)
     step = 1 if planar else 3
 
-    def kernel(pixels, mask, out, shape, steps, rows, full, source, target, standard, keep):  # type: ignore[no-untyped-def]
-        height, width = shape
-        there, back = _copy_to_stack(source), _copy_to_stack(target)
-        run = _on_stack(real)
+    def kernel(  # type: ignore[no-untyped-def]
+        pixels, mask, out, source, target, standard,
+        height, width, row_step, plane_step, mask_step, top, bottom, solid, terms, plane, keep, fresh,
+    ):  # fmt: skip
+        there, back = _copy_to_stack(source, terms, real), _copy_to_stack(target, terms, real)
+        run, full = _on_stack(real), real(solid)
         for x in range(3 * RUN):
             run[x] = 0
-        red, plane = 0, len(standard) // 3
-        for y in range(rows[0], rows[1]):
+        red = 0
+        for y in range(top, bottom):
             left = 0
             while left < width:
-                first = y * steps[2] + left
-                count = _run_length(mask, first, width - left)
+                first = y * mask_step + left
+                count = _run_length(mask, first, width - left, level(0))
                 if count == 0:
                     left += BLOCK
                     continue
-                read = y * steps[0] + left * step, step, steps[1] if planar else 1
+                read = y * row_step + left * step, step, plane_step if planar else 1
                 write = (y * width + left) * step, step, height * width if planar else 1
                 padded = (count + LANES - 1) & -LANES
                 green, blue = red + plane, red + 2 * plane
-                if len(source):
+                if fresh:
                     _load(run, count, pixels, read, to_unit)
                     for x in range(padded):
                         r, g, b = to_standard(run[x], run[RUN + x], run[2 * RUN + x], there)
@@ -203,42 +203,13 @@ def compile_kernel(
                 for x in range(padded):
                     r, g, b = standard[_at(red + x)], standard[_at(green + x)], standard[_at(blue + x)]
                     run[x], run[RUN + x], run[2 * RUN + x] = from_standard(r, g, b, back)
-                if _differs(mask, first, count, full):
-                    _store_blended(run, count, out, write, white, pixels, read, mask[first:], full)
+                if _differs(mask, first, count, level(solid)):
+                    _store_blended(run, count, out, write, white, pixels, read, mask, first, full)
                 else:
                     _store(run, count, out, write, white)
                 left += count
                 red += padded * keep
 
-    # numba's disk cache watches this file alone, and processes race when variants share an entry. So the
-    # name tells the variants apart, and changes with the formulas.
-    digest = zlib.crc32(inspect.getsource(formulas).encode())
-    kernel.__qualname__ = f"{to_standard.__name__}_{pixel}_{weight}_{planar:d}_{digest:08x}"
-    compiled = partial(numba.njit, _signature(pixel, weight), nogil=True, **_OPTIONS)
-    with suppress(RuntimeError, OSError):  # nowhere to write the cache
-        return compiled(cache=True)(kernel)
-    return compiled()(kernel)
-
-
-def working_type(pixel: np.dtype) -> type[np.floating]:
-    return np.float64 if pixel == np.float64 else np.float32
-
-
-def _signature(pixel: np.dtype, weight: np.dtype) -> Any:
-    """Declare the inputs read-only, so that one compilation serves read-only and writable arrays."""
-    stored, level, real = (numba.from_dtype(np.dtype(t)) for t in (pixel, weight, working_type(pixel)))
-    pixels, mask, coefficients = (types.Array(t, 1, "C", readonly=True) for t in (stored, level, real))
-    pair, triple = types.UniTuple(types.intp, 2), types.UniTuple(types.intp, 3)
-    return types.void(
-        pixels,
-        mask,
-        stored[::1],
-        pair,
-        triple,
-        pair,
-        real,
-        coefficients,
-        coefficients,
-        real[::1],
-        types.boolean,
-    )
+    stored, weights, number = (types.CPointer(numba.from_dtype(np.dtype(t))) for t in (pixel, weight, real))
+    signature = types.void(stored, weights, stored, number, number, number, *[types.intp] * NUMBERS)
+    return numba.cfunc(signature, **_OPTIONS)(kernel)

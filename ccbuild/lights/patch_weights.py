@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import srgb_to_linear
+from ccbuild.images.pixels import linear_to_lab, srgb_to_linear
 from ccbuild.lights.light import CEILING, FLOOR
 
 FEWEST_PATCHES = 6
@@ -11,11 +11,6 @@ FEWEST_PATCHES = 6
 _NOISE = 0.006  # of a patch's sRGB value, on a chart whose mean is 0.5; darker charts have less
 _PERCEPTUAL = 0.7  # 0 weighs errors as sRGB does and 1 as the eye does; real charts and renders favour this
 _CHROMA_TOLERANCE = 0.025  # the eye forgives more in vivid colours, as CIE94 and CIEDE2000 do
-
-_TO_XYZ = np.array(
-    [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]]
-)  # white is 1
-_TO_LAB = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])  # from the cube roots of XYZ
 
 
 def patch_weights(patches: np.ndarray) -> np.ndarray:
@@ -46,14 +41,9 @@ def _trusted_channels(patches: np.ndarray) -> np.ndarray:
 def _visibility(colours: np.ndarray) -> np.ndarray:
     """Return (n, 3, 3) matrices that scale small changes of (n, 3) sRGB colours by how visible they are."""
     nudge = 1e-4
-    lab = _lab(colours.clip(0.02, 0.98)[:, None] + np.vstack([np.zeros(3), nudge * np.eye(3)]))
+    nudged = colours.clip(0.02, 0.98)[:, None] + np.vstack([np.zeros(3), nudge * np.eye(3)])
+    lab = linear_to_lab(srgb_to_linear(nudged))
     slopes = (lab[:, 1:] - lab[:, :1]) / (100 * nudge)
     slopes[..., 1:] /= 1 + _CHROMA_TOLERANCE * np.hypot(lab[:, :1, 1:2], lab[:, :1, 2:])
     sizes, axes = np.linalg.eigh(slopes @ slopes.mT)
     return sizes[..., None] ** (_PERCEPTUAL / 2) * axes.mT
-
-
-def _lab(srgb: np.ndarray) -> np.ndarray:
-    """Return CIELAB, with L 16 too high. OpenCV's comes from a table, too coarse to take slopes of."""
-    xyz = srgb_to_linear(srgb) @ _TO_XYZ.T
-    return np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116) @ _TO_LAB.T

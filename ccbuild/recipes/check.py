@@ -18,7 +18,8 @@ from ccbuild.dataset.iharmony.lists import Lists, audit_lists
 from ccbuild.dataset.iharmony.naming import naming_faults
 from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.jobs.files import write_atomically
-from ccbuild.jobs.parallel import run_tasks, worker_count
+from ccbuild.jobs.parallel import run_tasks
+from ccbuild.jobs.workers import keeping_workers, worker_count
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def _picture_faults(
     compared = []
     files: list[Path] = []
     # Fingerprints wait on disk, so that memory does not grow with the dataset.
-    with TemporaryDirectory(prefix="ccbuild-") as scratch:
+    with TemporaryDirectory(prefix="ccbuild-") as scratch, keeping_workers():
         inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)
         for pairs, inspection in zip(photos, inspections, strict=True):
             yield from inspection.faults

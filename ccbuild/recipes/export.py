@@ -22,7 +22,7 @@ from ccbuild.errors import InputError
 from ccbuild.jobs.files import Content
 from ccbuild.jobs.journal import Journal, Task
 from ccbuild.jobs.output import claim_output
-from ccbuild.jobs.parallel import worker_count
+from ccbuild.jobs.workers import worker_count
 from ccbuild.reports.export import export_card
 
 

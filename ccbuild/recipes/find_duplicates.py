@@ -13,6 +13,7 @@ from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.parallel import run_tasks
+from ccbuild.jobs.workers import keeping_workers
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def find_duplicates(photos: str | PathLike[str], *, workers: int | None = None) 
     if not paths:
         raise InputError(f"{root}: holds no pictures. Name a folder of JPEG, PNG, TIFF or RAW files.")
     names, files, skipped = [], [], []
-    with TemporaryDirectory(prefix="ccbuild-") as scratch:
+    with TemporaryDirectory(prefix="ccbuild-") as scratch, keeping_workers():
         results = run_tasks(_fingerprint_file, paths, label="Reading photos", workers=workers)
         for number, (path, result) in enumerate(zip(paths, results, strict=True)):
             name = path.relative_to(root).as_posix()

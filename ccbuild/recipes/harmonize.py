@@ -10,9 +10,10 @@ from ccbuild.dataset.drops import Reason
 from ccbuild.dataset.summary import Summary, Tally
 from ccbuild.errors import InputError
 from ccbuild.images.folders import PICTURE_SUFFIXES, find_pictures
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.masks import read_mask
+from ccbuild.images.png import encode_png
 from ccbuild.images.reading import read_photo
-from ccbuild.images.writing import encode_jpeg, encode_png
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.output import claim_output
 from ccbuild.jobs.progress import track

@@ -13,7 +13,7 @@ from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
 from ccbuild.dataset.iharmony.predictions import find_predictions
 from ccbuild.errors import InputError
-from ccbuild.images.jpeg_loss import through_jpeg
+from ccbuild.images.jpeg import through_jpeg
 from ccbuild.images.pixels import to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.jobs.parallel import run_tasks

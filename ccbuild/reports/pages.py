@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from ccbuild import __version__
-from ccbuild.images.writing import encode_jpeg
+from ccbuild.images.jpeg import encode_jpeg
 
 PREVIEW_QUALITY = 85
 

@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 
 from ccbuild import defaults
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import Size
-from ccbuild.images.writing import encode_jpeg, encode_png
+from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.progress import track
 from ccbuild.lights.spectral import Capture

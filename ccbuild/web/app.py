@@ -16,8 +16,8 @@ from ccbuild.dataset.masks.mask_folder import ForeignMaskError
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.dataset.work.work_folder import preview_name
 from ccbuild.errors import CcbuildError, InputError
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import size_of
-from ccbuild.images.writing import encode_jpeg
 from ccbuild.reports.pages import render
 from ccbuild.web import views
 from ccbuild.web.guard import guard

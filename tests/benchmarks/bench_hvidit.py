@@ -11,8 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.reading import read_photo
-from ccbuild.images.writing import encode_jpeg
 from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from tests.benchmarks.timing import race, show
 from tests.curation.shadow_cases import KELVINS, count_verdicts, room_case, table_case

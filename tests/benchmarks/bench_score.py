@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from skimage import metrics
 
-from ccbuild.images.jpeg_loss import through_jpeg
+from ccbuild.images.jpeg import through_jpeg
 from ccbuild.images.pixels import to_uint8
 from ccbuild.models.scoring.metrics import measure
 from ccbuild.samples.scenes import render_scene

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ccbuild import InputError
 from ccbuild.dataset.masks.shapes import expand_counts
 from ccbuild.dataset.masks.sources import find_masks
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 
 WIDTH, HEIGHT = 12, 8
 SQUARE = [[2, 1], [7, 1], [7, 5], [2, 5]]

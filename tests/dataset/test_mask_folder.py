@@ -4,7 +4,7 @@ import pytest
 from ccbuild.dataset.masks.labelling import RECORD, Labelling, Maker, maker_of
 from ccbuild.dataset.masks.mask_folder import MaskFolder
 from ccbuild.dataset.masks.matching import match_masks
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 
 MAKER = Maker(Labelling.PROPOSED, "some/model")
 MASK = np.pad(np.full((4, 4), 255, np.uint8), 4)

@@ -8,9 +8,10 @@ import tifffile
 from PIL import Image, ImageOps
 
 from ccbuild import InputError, read_photo
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import linear_to_srgb, to_uint8
+from ccbuild.images.png import encode_png
 from ccbuild.images.reading import photo_size
-from ccbuild.images.writing import encode_jpeg, encode_png
 
 SRGB_PRIMARIES, D65 = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06), (0.3127, 0.3290, 1.0)
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ccbuild import CcbuildError
-from ccbuild.jobs import parallel
+from ccbuild.jobs import parallel, workers
 from ccbuild.jobs.journal import Done, Journal
 from ccbuild.jobs.output import claim_output
 
@@ -47,14 +47,14 @@ def test_workers_end_with_their_parent():
         [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as parent:
         parent.stdout.readline()
-        workers = parent.children()
+        children = parent.children()
         parent.send_signal(signal.SIGKILL)
-    assert len(workers) >= 2
+    assert len(children) >= 2
     for _ in range(300):
-        if not (workers := [w for w in workers if _is_alive(w)]):
+        if not (children := [w for w in children if _is_alive(w)]):
             break
         time.sleep(0.1)
-    assert not workers
+    assert not children
 
 
 def _is_alive(process):
@@ -65,10 +65,10 @@ def _is_alive(process):
 
 
 def test_the_default_number_of_workers_respects_memory(monkeypatch):
-    monkeypatch.setattr(parallel, "_cores", lambda: 64)
+    monkeypatch.setattr(workers, "cores", lambda: 64)
     memory = psutil.virtual_memory()._replace(available=3.5 * 2**30)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-    assert parallel.worker_count(None) == 3
+    assert workers.worker_count(None) == 3
 
 
 def test_a_second_run_on_one_output_is_refused(tmp_path):
@@ -107,7 +107,7 @@ def test_a_ledger_cannot_delete_outside_its_folder(tmp_path):
 
 
 def test_kept_workers_serve_later_steps_and_end_with_the_block():
-    with parallel.keeping_workers():
+    with workers.keeping_workers():
         first, later = (
             set(parallel.run_tasks(operator.call, [os.getpid] * n, label="", workers=2)) for n in (600, 4)
         )

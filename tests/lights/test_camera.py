@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from skimage.color import rgb2lab
 
 from ccbuild import InputError, Light, relight
-from ccbuild.images.pixels import to_float, to_lab
+from ccbuild.images.pixels import to_float
 from ccbuild.images.reading import read_photo
 from ccbuild.lights.camera import METAMERS
 from ccbuild.lights.formulas import inverse_tone, tone
@@ -67,7 +68,7 @@ def test_a_detour_through_another_light_changes_nothing(a, b, c):
 def test_black_stays_black_and_greys_keep_their_order(source, target):
     grey = source.patches[21]
     ramp = relight(np.linspace(0, 1, 64)[None, :, None] * grey / grey.max(), source, target)
-    lightness = to_lab(ramp)[0, :, 0]
+    lightness = rgb2lab(ramp)[0, :, 0]
     assert not ramp[0, 0].any()
     assert (np.maximum.accumulate(lightness) - lightness).max() < 1
 
@@ -78,7 +79,7 @@ def test_no_pair_of_real_charts_folds_a_grey_ramp(shared):
     for chart, source in zip(charts, lights, strict=True):
         grey = chart[19:22].mean(axis=0)
         ramp = np.linspace(0, 1, 64, dtype=np.float32)[None, :, None] * np.float32(grey / grey.max())
-        lightness = to_lab(np.concatenate([relight(ramp, source, target) for target in lights]))[..., 0]
+        lightness = rgb2lab(np.concatenate([relight(ramp, source, target) for target in lights]))[..., 0]
         assert (np.maximum.accumulate(lightness, axis=1) - lightness).max() < 1
 
 

@@ -3,9 +3,9 @@ import sys
 
 import numpy as np
 import pytest
+from skimage.color import rgb2lab
 
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import to_lab
 from ccbuild.lights.light import Light
 from ccbuild.lights.spectra import WAVELENGTHS, black_body, load_spectra
 from ccbuild.lights.spectral import Capture, spectral_lights
@@ -13,7 +13,7 @@ from ccbuild.lights.standard import STANDARD_PATCHES
 
 
 def test_daylight_gives_the_published_chart():
-    errors = np.linalg.norm(to_lab(Capture("D65").chart()) - to_lab(STANDARD_PATCHES), axis=1)
+    errors = np.linalg.norm(rgb2lab(Capture("D65").chart()) - rgb2lab(STANDARD_PATCHES), axis=1)
     assert errors.mean() < 2.5
     assert errors.max() < 5
 

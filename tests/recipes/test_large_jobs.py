@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import ccbuild
-from ccbuild.jobs import parallel
+from ccbuild.jobs import workers
 from ccbuild.samples.folders import write_sample_scenes
 from tests.files import contents
 
@@ -52,7 +52,7 @@ def test_twenty_kills_at_random_moments_change_no_byte(jobs, command, tmp_path):
         tmp_path,
         *map(json.dumps, jobs[command]),
     ]
-    one_thread = os.environ | dict.fromkeys(parallel.THREAD_VARIABLES, "1")
+    one_thread = os.environ | dict.fromkeys(workers.THREAD_VARIABLES, "1")
     result = subprocess.run(program, cwd=ROOT, env=one_thread, capture_output=True, text=True, timeout=400)
     assert result.returncode == 0, result.stderr
     assert int(result.stdout) >= 20
@@ -78,7 +78,7 @@ def test_a_full_disk_is_named_and_the_rerun_finishes(jobs, unbroken, command, tm
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_worker_processes_give_the_same_bytes(jobs, unbroken, command, tmp_path, monkeypatch):
-    monkeypatch.setattr(parallel, "PROCESS_BREAK_EVEN", 8)
+    monkeypatch.setattr(workers, "PROCESS_BREAK_EVEN", 8)
     getattr(ccbuild, command)(output=tmp_path / "out", workers=2, **jobs[command][0])
     assert contents(tmp_path / "out") == unbroken[command]
 
@@ -102,12 +102,12 @@ def cluster(tmp_path_factory):
         ]
         program += ["--nthreads=1", "--no-nanny", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
         elsewhere = tmp_path_factory.mktemp("workers")
-        workers = [subprocess.Popen(program, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
+        nodes = [subprocess.Popen(program, cwd=elsewhere, stderr=subprocess.DEVNULL) for _ in range(2)]
         try:
             local.wait_for_workers(2, timeout=120)
-            yield local.scheduler_address, workers
+            yield local.scheduler_address, nodes
         finally:
-            for worker in workers:
+            for worker in nodes:
                 worker.kill()
                 worker.wait()
 
@@ -115,13 +115,13 @@ def cluster(tmp_path_factory):
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed_midway(
     jobs, unbroken, cluster, tmp_path, monkeypatch
 ):
-    address, workers = cluster
+    address, nodes = cluster
     monkeypatch.chdir(tmp_path)
     finished = threading.Event()
 
     def kill_the_first_to_write():
         while not finished.is_set():
-            for worker in workers:
+            for worker in nodes:
                 if any(tmp_path.glob(f"make_composites/*/.ccbuild/written-*-{worker.pid}.log")):
                     return worker.kill()
             time.sleep(0.002)
@@ -134,4 +134,4 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed_midway(
             assert contents(tmp_path / command) == unbroken[command]
     finally:
         finished.set()
-    assert [worker.poll() for worker in workers].count(None) == 1
+    assert [worker.poll() for worker in nodes].count(None) == 1

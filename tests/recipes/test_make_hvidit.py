@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import ccbuild
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import write_atomically
 from ccbuild.recipes.steps import swapping
 from ccbuild.samples.folders import COMPASS, write_sample_scenes

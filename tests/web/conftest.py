@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 import ccbuild
-from ccbuild.images.writing import encode_jpeg
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.samples.scenes import render_scene
 from tests.web.rooms import ROOMS
 

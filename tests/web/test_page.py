@@ -8,7 +8,7 @@ import pytest
 import ccbuild
 from ccbuild.charts.grid import CORNER_PATCHES
 from ccbuild.curation.segmenting.prompts import prompt_for
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 from tests.web.rooms import MARKUP, iou, largest_object
 
 SIZE = (640, 480)

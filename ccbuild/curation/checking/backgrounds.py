@@ -13,10 +13,10 @@ import numpy as np
 
 from ccbuild.images.as_stored import Header
 from ccbuild.images.boxes import Box
+from ccbuild.images.units import UNIT, per_unit
 
-CELL = 16  # pixels: JPEG's coding unit, with chroma at half size
 EDGE = 3  # pixels beside the mask that blending or resizing may have mixed with the foreground
-FEWEST_PIXELS = CELL * CELL // 4  # of background, to judge a cell by
+FEWEST_PIXELS = UNIT * UNIT // 4  # of background, to judge a cell by
 ENLARGED_SIDE = 512  # a picture with a side this long may have been enlarged for training
 # All that follows is in 8-bit levels.
 ROUNDING = 1.25  # each picture is rounded to YCbCr and back
@@ -56,12 +56,12 @@ class Background:
         """`real` is (height, width, 3) uint8 RGB, and `mask` (height, width) of 0 and 255."""
         self._real, self._header = real, header
         self._outside = cv2.bitwise_not(cv2.dilate(mask, np.ones((2 * EDGE + 1,) * 2, np.uint8)))
-        self._judged = _per_cell(self._outside, np.add, np.uint16) >= 255 * FEWEST_PIXELS
+        self._judged = per_unit(self._outside, np.add, np.uint16) >= 255 * FEWEST_PIXELS
         # The foreground bleeds into its own cells and the next, and further in a picture that was enlarged.
         reach = 1 if max(mask.shape) < ENLARGED_SIDE else 2
-        self._loose = cv2.dilate(_per_cell(mask, np.maximum), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
+        self._loose = cv2.dilate(per_unit(mask, np.maximum), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
         # Nor does the encoder keep the mean of a cell that the picture's edge cuts.
-        self._loose[len(mask) // CELL :] = self._loose[:, mask.shape[1] // CELL :] = True
+        self._loose[len(mask) // UNIT :] = self._loose[:, mask.shape[1] // UNIT :] = True
 
     def mismatch(self, composite: np.ndarray, header: Header) -> Mismatch | None:
         tolerance = Tolerance.between([self._header, header])
@@ -74,8 +74,8 @@ class Background:
         if not any(len(cells) for cells, _ in found):
             return None
         cells, levels = map(np.concatenate, zip(*found, strict=True))
-        top, left = (cells.min(axis=0) * CELL).tolist()
-        bottom, right = np.minimum((cells.max(axis=0) + 1) * CELL, self._outside.shape).tolist()
+        top, left = (cells.min(axis=0) * UNIT).tolist()
+        bottom, right = np.minimum((cells.max(axis=0) + 1) * UNIT, self._outside.shape).tolist()
         box = Box(left, top, right - left, bottom - top)
         return Mismatch(len(cells) / int(self._judged.sum()), box, float(levels.max()))
 
@@ -83,14 +83,14 @@ class Background:
         """Return each cell's largest difference in any channel."""
         # Strip by strip, so that the differences stay in the cache.
         strips = zip(_strips(self._real), _strips(composite), strict=True)
-        return np.vstack([_per_cell(cv2.absdiff(real, other), np.maximum) for real, other in strips])
+        return np.vstack([per_unit(cv2.absdiff(real, other), np.maximum) for real, other in strips])
 
     def _differing(
         self, composite: np.ndarray, cells: np.ndarray, tolerance: Tolerance
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return those of the (n, 2) cells, as row and column, that JPEG cannot explain, and their RMS."""
         height, width = self._outside.shape
-        ys, xs = (cells[:, axis, None] * CELL + np.arange(CELL) for axis in (0, 1))
+        ys, xs = (cells[:, axis, None] * UNIT + np.arange(UNIT) for axis in (0, 1))
         # Past the picture's edge, its last pixel repeats.
         places = np.minimum(ys, height - 1)[:, :, None] * width + np.minimum(xs, width - 1)[:, None, :]
         places = places.reshape(len(cells), -1)
@@ -111,16 +111,5 @@ class Background:
 
 
 def _strips(picture: np.ndarray) -> Iterator[np.ndarray]:
-    rows = CELL * max(2**19 // (CELL * picture[0].size), 1)
+    rows = UNIT * max(2**19 // (UNIT * picture[0].size), 1)
     return (picture[top : top + rows] for top in range(0, len(picture), rows))
-
-
-def _per_cell(picture: np.ndarray, combine: np.ufunc, dtype: type = np.uint8) -> np.ndarray:
-    """Return (rows, columns): each cell's pixels and channels combined. The last cells may be smaller."""
-    flat = picture.reshape(len(picture), -1)
-    whole = len(flat) // CELL * CELL
-    rows = [combine.reduce(flat[:whole].reshape(-1, CELL, flat.shape[1]), axis=1, dtype=dtype)]
-    if whole < len(flat):
-        rows.append(combine.reduce(flat[whole:], axis=0, dtype=dtype, keepdims=True))
-    starts = np.arange(0, flat.shape[1], CELL * picture[0, 0].size)
-    return combine.reduceat(np.vstack(rows), starts, axis=1, dtype=dtype)

@@ -7,9 +7,9 @@ import numpy as np
 from ccbuild.dataset.work import work_folder as work
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.images.developing import develop
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.negatives import encode_negative, read_negative
 from ccbuild.images.pixels import shrink
-from ccbuild.images.writing import encode_jpeg
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 

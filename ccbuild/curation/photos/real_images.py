@@ -13,9 +13,9 @@ from ccbuild.dataset.names import fold, without_suffix
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.images.boxes import Box
 from ccbuild.images.developing import develop
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import fit_within, resize, size_of
 from ccbuild.images.reading import read_photo
-from ccbuild.images.writing import encode_jpeg
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 

@@ -17,10 +17,11 @@ from ccbuild.dataset.iharmony.writer import MIN_SIDE, Encoding
 from ccbuild.errors import InputError
 from ccbuild.images.as_stored import Header, read_binary_mask, read_header, read_stored_rgb
 from ccbuild.images.decoding import MAX_PIXELS, UnreadableError, blaming
+from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.masks import read_mask, resize_mask
 from ccbuild.images.metadata import bare_jpeg, bare_png
 from ccbuild.images.pixels import Size, fit_within, resize, size_of
-from ccbuild.images.writing import encode_jpeg, encode_png
+from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import stamp
 
 MAX_SIDE = math.isqrt(MAX_PIXELS)

@@ -12,9 +12,9 @@ from ccbuild.dataset.masks.foreground import Foreground
 from ccbuild.errors import InputError
 from ccbuild.images.change import Change
 from ccbuild.images.pixels import to_uint8
+from ccbuild.images.png import encode_png
 from ccbuild.images.sheets import Sheet
 from ccbuild.images.splicing import SplicedJpeg
-from ccbuild.images.writing import encode_png
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
@@ -113,7 +113,7 @@ class RealWriter:
             batch.sheets[sheet].add(pixels)
             more["sheet"] = sheet
         composite = layout.composite_name(photo_id, mask_number, number)
-        batch.write(composite, self._jpeg.edited(foreground.box, pixels))
+        batch.write(composite, self._jpeg.edited(foreground.box, foreground.mask, pixels))
         batch.pairs.append(
             {
                 "composite": composite,

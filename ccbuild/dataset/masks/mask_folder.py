@@ -13,7 +13,7 @@ from ccbuild.dataset.masks.sources import MaskPicture, MaskSource
 from ccbuild.dataset.names import NameIndex, without_suffix
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures
-from ccbuild.images.writing import encode_png
+from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import cannot_write, checksum_of, write_atomically
 
 

@@ -1,4 +1,7 @@
-"""Encode pictures. Nothing but the pixels is written, so no metadata of a source can leak."""
+"""Encode JPEG. Nothing but the pixels is written, so no metadata of a source can leak."""
+
+import re
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -7,7 +10,9 @@ from ccbuild.defaults import QUALITY
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import to_uint8
 
-MAX_JPEG_SIDE = 65500
+MAX_JPEG_SIDE = 65488  # libjpeg's limit, in whole units
+START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
+MARKER = re.compile(rb"\xff[^\x00\xff]")
 
 
 def encode_jpeg(rgb: np.ndarray, quality: int = QUALITY, restart_interval: int = 0) -> bytes:
@@ -23,12 +28,18 @@ def encode_bgr_jpeg(bgr: np.ndarray, quality: int, restart_interval: int) -> np.
     return cv2.imencode(".jpg", bgr, settings)[1].ravel()
 
 
-def encode_png(pixels: np.ndarray) -> bytes:
-    """Return a PNG of (height, width) grey or (height, width, 3) RGB, uint8 or uint16."""
-    if pixels.ndim == 3:
-        return cv2.imencode(".png", to_bgr(pixels))[1].tobytes()
-    # A mask is long runs of one value, which no filter improves.
-    return cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE])[1].tobytes()
+def through_jpeg(rgb: np.ndarray, quality: int) -> np.ndarray:
+    """Return uint8 RGB as it reads back from a 4:2:0 JPEG."""
+    return np.asarray(cv2.imdecode(np.frombuffer(encode_jpeg(rgb, quality), np.uint8), cv2.IMREAD_COLOR_RGB))
+
+
+def segments(data: bytes | memoryview) -> Iterator[tuple[int, int, int]]:
+    """Yield the marker, start and end of each segment of a JPEG's header."""
+    position = 2
+    while found := MARKER.search(data, position):  # like libjpeg, pass over padding between segments
+        start = found.start()
+        position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        yield data[start + 1], start, position
 
 
 def to_bgr(rgb: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -1,0 +1,49 @@
+import io
+
+import cv2
+import imagecodecs
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from ccbuild.images.png import decode_png, encode_png
+
+FILTERS = [getattr(imagecodecs.PNG.FILTER, name) for name in ("NONE", "SUB", "UP", "AVG", "PAETH", "ALL")]
+
+
+@st.composite
+def pictures(draw, channels):
+    """Blank but for a few rectangles, flat or noisy, which may run to any edge."""
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    dtype, shape = draw(st.sampled_from([np.uint8, np.uint16])), rng.integers(1, 40, 2).tolist()
+    picture = np.zeros((*shape, *draw(st.sampled_from(channels))), dtype)
+    for _ in range(draw(st.integers(0, 3))):
+        rows, columns = (slice(*np.sort(rng.integers(-9, side + 19, 2)).clip(0)) for side in shape)
+        size = draw(st.sampled_from([None, picture[rows, columns].shape]))
+        picture[rows, columns] = rng.integers(np.iinfo(dtype).max + 1, size=size)
+    return picture
+
+
+@settings(max_examples=600)
+@given(pictures([(), (2,), (3,), (4,)]), st.sampled_from(FILTERS))
+def test_any_filter_decodes_to_the_picture(picture, row_filter):
+    decoded = decode_png(imagecodecs.png_encode(picture, filter=row_filter))
+    assert decoded.dtype == picture.dtype
+    assert np.array_equal(decoded, picture)
+
+
+@given(pictures([(), (3,)]))
+def test_opencv_and_pillow_read_what_is_encoded(picture):
+    data = encode_png(picture)
+    decoded = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(decoded[..., ::-1] if picture.ndim == 3 else decoded, picture)
+    Image.open(io.BytesIO(data)).verify()
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda data: data[:60] + b"?" + data[61:]])
+def test_damage_is_not_taken_for_blank_pixels(damage):
+    mask = cv2.circle(np.zeros((200, 200), np.uint8), (90, 120), 60, 255, -1)
+    with pytest.raises(imagecodecs.PngError):
+        decode_png(damage(encode_png(mask)))
