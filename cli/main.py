@@ -25,6 +25,8 @@ from ccbuild_cli.review import review
 from ccbuild_cli.score import score
 from ccbuild_cli.validate import validate
 
+YOUNG_OBJECTS = 50_000  # between collections; with the usual 700 they take a tenth of the start-up
+
 # In the order of the work, which is how `--help` lists them.
 COMMANDS = [
     demo,
@@ -79,6 +81,7 @@ def run() -> None:
     sys.modules.setdefault("OpenImageIO", None)  # type: ignore[arg-type]
     # Our matrices are small. BLAS's threads would only spin, and keep the workers from being forked.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         main()
     finally:

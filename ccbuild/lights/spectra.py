@@ -1,14 +1,20 @@
 """Measured lamps, cameras and reflectances from colour-science, on one grid of wavelengths.
 
-colour-science takes over a second to import, so it is loaded by the first call and not before.
+colour-science takes over a second to import, so it is loaded once on a machine, and the result cached.
 """
 
+import json
 import warnings
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from ccbuild.jobs.cache import cached
+from ccbuild.jobs.files import checksum
 
 WAVELENGTHS = np.arange(400, 701, 10)  # nanometres
 STANDARD_LAMP = "D65"
@@ -31,20 +37,38 @@ class Spectra:
 
 @cache
 def load_spectra() -> Spectra:
+    key = version("colour-science"), checksum(Path(__file__))
+    stored = json.loads(
+        cached("spectra", key, lambda: json.dumps(_measured(), default=np.ndarray.tolist).encode())
+    )
+    return Spectra(**{name: _as_arrays(values) for name, values in stored.items()})
+
+
+def _as_arrays(values: Any) -> Any:
+    return (
+        {name: np.array(each) for name, each in values.items()}
+        if isinstance(values, dict)
+        else np.array(values)
+    )
+
+
+def _measured() -> dict[str, Any]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # it warns on import of optional packages that we do not use
         import colour
 
         to_srgb = colour.RGB_COLOURSPACES["sRGB"].matrix_XYZ_to_RGB
-        return Spectra(
-            lamps={name: _sampled(colour.SDS_ILLUMINANTS[name]) for name in (STANDARD_LAMP, *WARM_LAMPS)}
+        return {
+            "lamps": {name: _sampled(colour.SDS_ILLUMINANTS[name]) for name in (STANDARD_LAMP, *WARM_LAMPS)}
             | {name: _sampled(_daylight(colour, 100 * int(name[1:]))) for name in COOL_LAMPS},
-            cameras={name: _sampled(colour.MSDS_CAMERA_SENSITIVITIES[key]) for name, key in CAMERAS.items()},
-            observer=_sampled(colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]) @ to_srgb.T,
-            chart=np.array([_sampled(sd) for sd in colour.SDS_COLOURCHECKERS["BabelColor Average"].values()]),
-            paints={name: _sampled(sd) for name, sd in colour.SDS_COLOURCHECKERS["PMC"].items()},
-            surfaces=_sampled(colour.characterisation.read_training_data_rawtoaces_v1()).T,
-        )
+            "cameras": {
+                name: _sampled(colour.MSDS_CAMERA_SENSITIVITIES[key]) for name, key in CAMERAS.items()
+            },
+            "observer": _sampled(colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]) @ to_srgb.T,
+            "chart": [_sampled(sd) for sd in colour.SDS_COLOURCHECKERS["BabelColor Average"].values()],
+            "paints": {name: _sampled(sd) for name, sd in colour.SDS_COLOURCHECKERS["PMC"].items()},
+            "surfaces": _sampled(colour.characterisation.read_training_data_rawtoaces_v1()).T,
+        }
 
 
 def black_body(kelvins: float) -> np.ndarray:

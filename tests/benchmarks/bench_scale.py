@@ -4,41 +4,11 @@ import os
 import tempfile
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from ccbuild.samples.scenes import render_scene
+from tests.benchmarks.inputs import write_photos
 from tests.benchmarks.timing import CCBUILD, fresh, peak_memory, show
 
 LARGE, LARGE_SIZE = 200, (4000, 3000)
 SMALL, SMALL_SIZE = (1000, 10_000), (256, 192)
-STAGES = 40
-
-
-def write_photos(folder, count, size):
-    """A few rendered charts and objects, each on a random backdrop of its own, so that all scenes differ."""
-    rendered = [render_scene(seed, (640, 480) if size == LARGE_SIZE else size) for seed in range(STAGES)]
-    rng = np.random.default_rng(0)
-    noise = rng.integers(-3, 4, (*size[::-1], 3), np.int8)
-    for kind in ("photos", "labels"):
-        (folder / kind).mkdir(parents=True)
-    for number in range(count):
-        scene = rendered[number % STAGES]
-        shape = scene.photo.shape[1::-1]
-        blobs = cv2.resize(
-            rng.uniform(0.55, 1.1, (24, 32, 3)).astype(np.float32), shape, interpolation=cv2.INTER_CUBIC
-        )
-        photo = cv2.convertScaleAbs(np.percentile(scene.photo, 75, axis=(0, 1)) * blobs)
-        board = cv2.fillConvexPoly(
-            np.zeros(shape[::-1], np.uint8), scene.chart.outline.round().astype(np.int32), 1
-        )
-        cv2.copyTo(scene.photo, board, photo)
-        photo = cv2.add(cv2.resize(photo, size), noise, dtype=cv2.CV_8U)
-        cv2.imwrite(folder / f"photos/{number}.jpg", cv2.cvtColor(photo, cv2.COLOR_RGB2BGR))
-        cv2.imwrite(
-            folder / f"labels/{number}.png", cv2.resize(scene.masks[0], size, interpolation=cv2.INTER_NEAREST)
-        )
-    return folder
 
 
 def commands(folder):

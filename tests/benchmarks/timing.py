@@ -13,14 +13,20 @@ SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 CCBUILD = Path(sys.executable).with_name("ccbuild")
 
 
-def race(contenders, rounds=3, clock=time.perf_counter):
-    """Return each contender's best time in seconds. They take turns, so that all meet the same machine."""
-    best = dict.fromkeys(contenders, float("inf"))
+def race(contenders, rounds=3, clock=time.perf_counter, before=lambda: None, patience=float("inf")):
+    """Return each contender's best time in seconds. They take turns, so that all meet the same machine.
+
+    `before` is called, untimed, before each turn. No round starts after `patience` seconds.
+    """
+    best, began = dict.fromkeys(contenders, float("inf")), clock()
     for _ in range(rounds):
         for name, run in contenders.items():
+            before()
             start = clock()
             run()
             best[name] = min(best[name], clock() - start)
+        if clock() - began > patience:
+            break
     return best
 
 

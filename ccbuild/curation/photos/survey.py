@@ -12,7 +12,7 @@ from ccbuild.curation.lighting.misleading import measure_chart
 from ccbuild.curation.linear.developments import develop_photos
 from ccbuild.curation.linear.frames import measure_frame
 from ccbuild.curation.photos.placing import Placed, place_charts
-from ccbuild.curation.photos.previews import preview_or_negative
+from ccbuild.curation.photos.previews import PREVIEW_SIDE, preview_or_negative
 from ccbuild.curation.photos.published import Known
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.work import work_folder as work
@@ -28,7 +28,7 @@ from ccbuild.jobs.files import checksum, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
-DRAFT_SIDE = 1000
+DRAFT_SIDE = 2 * PREVIEW_SIDE
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,10 @@ class Survey:
                 raise InputError(f"{work.DECISIONS}: correct the corners of {self.name}. {error}") from error
             cause = error.cause if isinstance(error, UnreadableError) else str(error)
             return Examined(Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause)))
-        picture = draft = placed.picture
+        picture = placed.picture
+        if max(size_of(picture)) >= 2 * DRAFT_SIDE:  # once, in place of each measurement's own reduction
+            picture = shrink(picture, DRAFT_SIDE)
+        draft = picture
         note = placed.note
         if self.known.colours is not None:
             if not photo.frame or photo.frame.evidence != Evidence.CERTAIN:
