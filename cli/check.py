@@ -18,15 +18,15 @@ def check(dataset: Path, as_json: bool, workers: int | None) -> None:
 
     Prints a line for each fault, and exits with 1 if there is any.
     """
-    verdict = ccbuild.check(dataset, workers=workers)
+    audit = ccbuild.check(dataset, workers=workers)
     if as_json:
-        click.echo(json.dumps({"passed": verdict.passed, **asdict(verdict)}, indent=1))
+        click.echo(json.dumps({"passed": audit.passed, **asdict(audit)}, indent=1))
     else:
-        for fault in verdict.faults:
+        for fault in audit.faults:
             click.echo(console.printable(f"{fault.file}: {fault.rule}. {fault.detail}"))
-        for note in verdict.notes:
+        for note in audit.notes:
             console.say(f"Note: {note}")
-        rules = ", ".join(f"{n} {rule}" for rule, n in Counter(f.rule for f in verdict.faults).items())
-        click.echo("checked: " + ", ".join(f"{count} {noun}" for noun, count in verdict.checked.items()))
-        click.echo(f"faults: {len(verdict.faults)} ({rules})" if rules else "faults: none")
-    click.get_current_context().exit(0 if verdict.passed else 1)
+        rules = ", ".join(f"{n} {rule}" for rule, n in Counter(f.rule for f in audit.faults).items())
+        click.echo("checked: " + ", ".join(f"{count} {noun}" for noun, count in audit.checked.items()))
+        click.echo(f"faults: {len(audit.faults)} ({rules})" if rules else "faults: none")
+    click.get_current_context().exit(0 if audit.passed else 1)

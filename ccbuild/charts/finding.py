@@ -13,13 +13,13 @@ from ccbuild.charts.reading import read_chart
 from ccbuild.charts.sampling import native
 from ccbuild.charts.segmentation import locate_by_segmentation
 from ccbuild.errors import InputError
-from ccbuild.images.folders import RAW_SUFFIXES
+from ccbuild.images.folders import is_raw
 from ccbuild.images.pixels import Size, size_of
 from ccbuild.images.reading import photo_size, read_photo
 
 DETECTORS = {"ccbuild": locate_charts, "colour": locate_by_segmentation}
 MIN_SIDE = 12  # pixels; four rows of patches need more
-FIRST_LOOK, SECOND_LOOK = 1500, 2000  # pixels on the longer side; a smaller decode saves little time
+FIRST_LOOK, SECOND_LOOK = 1250, 2000  # pixels on the longer side; a smaller decode saves little time
 READABLE_PITCH = 20  # pixels; in smaller patches a reduced JPEG's colours bleed into the interior
 
 
@@ -46,10 +46,10 @@ def find_charts_in_file(
 ) -> tuple[list[Chart], np.ndarray]:
     """Return a file's charts, in its full-size pixels, and the picture as it was decoded.
 
-    A large JPEG is decoded reduced, to a longer side of 1500 or more, and again only if it needs more.
+    A large JPEG is decoded reduced, to a longer side of 1250 or more, and again only if it needs more.
     """
     path = Path(path)
-    reducible = detector == "ccbuild" and path.suffix.lower() not in RAW_SUFFIXES
+    reducible = detector == "ccbuild" and not is_raw(path)
     if not reducible or max(full_size := photo_size(path)) < 2 * FIRST_LOOK:
         picture = read_photo(path)
         return find_charts(picture, detector), picture

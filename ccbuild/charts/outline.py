@@ -27,7 +27,7 @@ BLUR = 1.5  # pixels by which a board's edge spreads
 SAMPLES = 10  # to a pitch
 NEAREST_DEPTH = 0.25  # of the chart's own; a plane that comes nearer than this runs off to infinity
 
-Box = tuple[float, float, float, float]
+Board = tuple[float, float, float, float]
 
 
 def find_outline(photo: np.ndarray, homography: np.ndarray, cells: Cells, bend: float) -> np.ndarray:
@@ -35,7 +35,7 @@ def find_outline(photo: np.ndarray, homography: np.ndarray, cells: Cells, bend: 
 
     `cells` are the 24 patches; `bend` is how far, in pitches, they stray from the homography.
     """
-    box: Box = LARGEST_CLASSIC
+    box: Board = LARGEST_CLASSIC
     if cells.bordered.any():
         dark = np.sort(brightness(cells.colours[cells.inside]))[int(DARKEST_PATCHES * cells.inside.sum())]
         width = np.median((cells.widths + NARROWING * cells.blurs[:, None])[cells.bordered])
@@ -54,7 +54,7 @@ def find_outline(photo: np.ndarray, homography: np.ndarray, cells: Cells, bend: 
     return project(homography, _before_horizon(corners, homography))
 
 
-def _view(photo: np.ndarray, homography: np.ndarray, box: Box) -> tuple[np.ndarray, np.ndarray]:
+def _view(photo: np.ndarray, homography: np.ndarray, box: Board) -> tuple[np.ndarray, np.ndarray]:
     """Return a box of the chart's plane seen squarely, and which of its pixels the photo holds."""
     first, last = np.multiply(box, SAMPLES).round().astype(int).reshape(2, 2)
     cells = cells_between(first, last).reshape(-1, last[0] - first[0] + 1, 2) / SAMPLES
@@ -74,7 +74,7 @@ def _is_open_passport(photo: np.ndarray, homography: np.ndarray, dark: float, na
     return bool((lit & (np.abs(regions.sides / SAMPLES - 0.95) < 0.25)).sum() >= MIN_OTHER_PATCHES)
 
 
-def _dark_extent(photo: np.ndarray, homography: np.ndarray, dark: float, largest: Box) -> Box:
+def _dark_extent(photo: np.ndarray, homography: np.ndarray, dark: float, largest: Board) -> Board:
     """Return the box, from a Classic's up to `largest`, beyond which no line is mostly dark."""
     view, seen = _view(photo, homography, largest)
     board = (brightness(view) <= dark) | ~seen

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
+
+from ccbuild.errors import FileError
 
 
 class Reason(StrEnum):
@@ -53,3 +56,16 @@ class Drop:
     def from_json(cls, row: dict[str, Any]) -> "Drop":
         """The inverse of `dataclasses.asdict`."""
         return cls(row["name"], Reason(row["reason"]), row["detail"], row["figure"])
+
+
+class UnusableError(FileError):
+    """A file decodes, but does not fit its pair."""
+
+    def __init__(self, path: Path, cause: str, reason: Reason = Reason.UNREADABLE) -> None:
+        super().__init__(path, cause)
+        self.reason = reason
+
+
+def drop_for(name: str, error: Exception, detail: str | None = None) -> Drop:
+    reason = error.reason if isinstance(error, UnusableError) else Reason.UNREADABLE
+    return Drop(name, reason, detail or str(error))

@@ -9,7 +9,7 @@ from typing import Any
 
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.names import assign_ids
-from ccbuild.errors import InputError
+from ccbuild.errors import InputError, cause_of
 from ccbuild.images.folders import find_pictures
 
 _DIRECTION = "(?P<direction>[NS][EW]?|[EW])"
@@ -38,7 +38,7 @@ class Shot:
         }
 
     def unreadable(self, error: Exception) -> Drop:
-        return Drop(self.name, Reason.UNREADABLE, str(error).removeprefix(f"{self.path}: "))
+        return Drop(self.name, Reason.UNREADABLE, cause_of(error))
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,7 @@ class Scene:
 
 def find_scenes(root: Path, masks: Path) -> list[Scene]:
     """Return the scenes below `root`, sorted by name. MASKS may lie inside it."""
-    paths = find_pictures(root)
-    if (inner := masks.resolve()) != root.resolve() and inner.is_relative_to(root.resolve()):
-        paths = [path for path in paths if not path.is_relative_to(root / inner.relative_to(root.resolve()))]
+    paths = find_pictures(root, apart_from=masks)
     if not paths:
         raise InputError(
             f"{root}: holds no pictures. Give VIDIT's folder, or a folder with one for each scene."

@@ -1,6 +1,7 @@
 """Turn a picture file into the samples that it stores, with the quickest decoder for its format."""
 
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +13,14 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ccbuild.errors import CcbuildError, InputError, import_extra
+from ccbuild.errors import CcbuildError, FileError, import_extra
 from ccbuild.images.folders import HEIC_SUFFIXES
 from ccbuild.images.jpeg import MAX_JPEG_SIDE
 from ccbuild.images.pixels import Size
 from ccbuild.images.png import decode_png
 
 MAX_PIXELS = 160_000_000
+NO_PERMISSION = "There is no permission to read it."
 DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
 # libjpeg's other warnings are about odd headers and padding, which many cameras write.
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
@@ -26,21 +28,16 @@ JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS decides
 
 
-class UnreadableError(InputError):
+class UnreadableError(FileError):
     """A picture file that cannot be decoded."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
-        self.path, self.cause = path, cause
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.cause}"
 
 
 @contextmanager
 def blaming(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into an UnreadableError; each has exception types of its own."""
     try:
+        if path.is_dir():
+            raise UnreadableError(path, "It is a folder." if os.access(path, os.R_OK) else NO_PERMISSION)
         if not path.is_file() or path.stat().st_size == 0:
             raise UnreadableError(path, "The file is empty." if path.exists() else "There is no such file.")
         yield
@@ -51,7 +48,7 @@ def blaming(path: Path) -> Iterator[None]:
     except UnidentifiedImageError as error:
         raise UnreadableError(path, "The file is damaged, or is not an 8 or 16-bit picture.") from error
     except PermissionError as error:
-        raise UnreadableError(path, "There is no permission to read the file.") from error
+        raise UnreadableError(path, NO_PERMISSION) from error
     except Exception as error:
         cause = " ".join(str(error).split())
         raise UnreadableError(path, f"The file is truncated or damaged ({cause}).") from error

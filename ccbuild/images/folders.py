@@ -17,27 +17,43 @@ PICTURE_SUFFIXES = {
     *HEIC_SUFFIXES,
     *RAW_SUFFIXES,
 }
-SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}  # hold previews and companions, not photos
+SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"}  # hold no photos of the user's
 
 
-def find_pictures(root: Path) -> list[Path]:
-    """Return every picture below `root`, sorted by path."""
-    return find_files(root, PICTURE_SUFFIXES)
+def is_raw(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES
+
+
+def find_pictures(root: Path, apart_from: Path | None = None) -> list[Path]:
+    """Return every picture below `root`, sorted by path, but for those in the subfolder `apart_from`."""
+    paths = find_files(root, PICTURE_SUFFIXES)
+    if apart_from and root.resolve() in apart_from.resolve().parents:
+        inside = root / apart_from.resolve().relative_to(root.resolve())
+        return [path for path in paths if not path.is_relative_to(inside)]
+    return paths
 
 
 def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
     """Return the files below `root` that end in one of the lower-case `suffixes`, sorted by path.
 
     Hidden files and ccbuild's own outputs are passed over. Links are followed, each folder once.
+    A subfolder that may not be listed comes back as if a file, for its reader to report and skip.
     """
     if not root.is_dir():
         raise InputError(f"{root}: is not a folder." if root.exists() else f"{root}: no such folder.")
     found: list[Path] = []
     visited = set()
     linked = [root]
+
+    def unlisted(error: OSError) -> None:
+        folder = Path(error.filename)
+        if folder == root or not isinstance(error, PermissionError):
+            raise InputError(f"{folder}: cannot be listed ({error.strerror}).")
+        found.append(folder)
+
     # Linked folders wait until the end, so that a folder with a link to it goes by its own name.
     for top in linked:
-        for folder, subfolders, names in os.walk(top, onerror=_refuse):
+        for folder, subfolders, names in os.walk(top, onerror=unlisted):
             here = Path(folder)
             if (real := here.resolve()) in visited or (here != root and STATE_FOLDER in subfolders):
                 subfolders.clear()
@@ -52,8 +68,3 @@ def find_files(root: Path, suffixes: Collection[str]) -> list[Path]:
 
 def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in SYSTEM_FOLDERS
-
-
-def _refuse(error: OSError) -> None:
-    if Path(error.filename).name != "lost+found":
-        raise InputError(f"{error.filename}: cannot be listed ({error.strerror}). Check its permissions.")

@@ -1,11 +1,11 @@
 """Take the metadata out of a JPEG or PNG file without touching its coded pixels."""
 
-import re
+import numpy as np
 
 from ccbuild.images import png
 from ccbuild.images.jpeg import START_OF_SCAN, segments
 
-END_OF_IMAGE = re.compile(rb"\xff\xd9")
+END_OF_IMAGE, BLOCK = 0xD9, 2**17
 # Comments and application segments, but for JFIF's (0xE0) and Adobe's (0xEE), which tell the colour coding.
 JPEG_METADATA = {0xFE, *range(0xE1, 0xEE), 0xEF}
 PNG_PIXEL_CHUNKS = {b"IHDR", b"PLTE", b"IDAT", b"IEND"}
@@ -16,10 +16,20 @@ def bare_jpeg(data: bytes) -> bytes | None:
     kept = [data[:2]]
     for marker, start, end in segments(data):
         if marker == START_OF_SCAN:
-            last = END_OF_IMAGE.search(data, start)  # phones append previews and video after it
-            return b"".join([*kept, memoryview(data)[start : last.end()]]) if last else None
+            last = _end_of_image(data, start)  # phones append previews and video after it
+            return b"".join([*kept, memoryview(data)[start:last]]) if last else None
         if marker not in JPEG_METADATA:
             kept.append(data[start:end])
+    return None
+
+
+def _end_of_image(data: bytes, start: int) -> int | None:
+    """Several times quicker than `bytes.find`, which stops at each of the many 0xFF."""
+    coded = np.frombuffer(data, np.uint8)
+    for offset in range(start, len(data), BLOCK):
+        block = coded[offset : offset + BLOCK + 1]
+        if (found := (block[:-1] == 0xFF) & (block[1:] == END_OF_IMAGE)).any():
+            return offset + int(found.argmax()) + 2
     return None
 
 

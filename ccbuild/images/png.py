@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import imagecodecs
@@ -15,7 +16,8 @@ NO_FILTER, UP_FILTER = 0, 2
 LEVEL = 2  # zlib-ng's first level is no quicker on masks, and makes them six times as large
 LARGE, SPARSE = 2**22, 20  # bytes, and compression: for a large photo the copies cost all that is gained
 
-Chunk = tuple[bytes, bytes | memoryview]  # type and content
+Buffer = Any  # imagecodecs takes arrays and views too, although its types say otherwise
+Chunk = tuple[bytes, Buffer]  # type and content
 
 
 def chunks(data: bytes) -> Iterator[Chunk]:
@@ -29,7 +31,7 @@ def chunks(data: bytes) -> Iterator[Chunk]:
 
 def assemble(parts: list[Chunk]) -> bytes:
     """Return the PNG file of these chunks."""
-    pieces: list[bytes | memoryview] = [SIGNATURE]
+    pieces: list[Buffer] = [SIGNATURE]
     for kind, content in parts:
         check = imagecodecs.zlibng_crc32(content, imagecodecs.zlibng_crc32(kind))
         pieces += [len(content).to_bytes(4), kind, content, check.to_bytes(4)]
@@ -40,7 +42,7 @@ def encode_png(samples: np.ndarray) -> bytes:
     """Return the PNG of (height, width) grey or (height, width, 3) RGB, uint8 or uint16."""
     height, width = samples.shape[:2]
     rows = np.ascontiguousarray(samples, samples.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
-    lines = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    lines: Buffer = np.empty((height, 1 + rows.shape[1]), np.uint8)
     if samples.ndim == 2:  # a mask is long runs of one value, which no filter improves
         lines[:, 0], lines[:, 1:] = NO_FILTER, rows
         coded = imagecodecs.zlibng_encode(lines, level=LEVEL)
@@ -61,7 +63,7 @@ def decode_png(data: bytes) -> np.ndarray:
     step = CHANNELS[colour] * bits // 8
     if len(data) > max(LARGE, height * width * step // SPARSE):
         return imagecodecs.png_decode(data)
-    lines = np.empty((height, 1 + width * step), np.uint8)
+    lines: Buffer = np.empty((height, 1 + width * step), np.uint8)
     try:
         coded = b"".join(content for kind, content in parts if kind == b"IDAT")
         is_whole = len(imagecodecs.deflate_decode(coded, out=lines.ravel())) == lines.size
@@ -89,7 +91,7 @@ def decode_png(data: bytes) -> np.ndarray:
     return samples
 
 
-def _unfilter(lines: np.ndarray, left: int, right: int, step: int, bits: int, colour: int) -> np.ndarray:
+def _unfilter(lines: Buffer, left: int, right: int, step: int, bits: int, colour: int) -> np.ndarray:
     if (right - left) * step < lines.shape[1] - 1:
         lines = np.hstack([lines[:, :1], lines[:, 1 + left * step : 1 + right * step]])
     header = HEADER.pack(right - left, len(lines), bits, colour, 0, 0, 0)

@@ -9,7 +9,7 @@ import numpy as np
 from ccbuild.errors import import_extra
 from ccbuild.images.decoding import UnreadableError, blaming, open_picture, upright_samples, upright_size
 from ccbuild.images.developing import FULL, QUANTILES, Development, choose_stops, develop, meter_stride
-from ccbuild.images.folders import RAW_SUFFIXES
+from ccbuild.images.folders import is_raw
 from ccbuild.images.pixels import Size, size_of
 from ccbuild.images.profiles import to_srgb
 
@@ -20,7 +20,7 @@ def read_photo(path: str | PathLike[str], at_least: int | None = None) -> np.nda
     Given `at_least`, a JPEG may come reduced, which is quicker, but not below that longer side.
     """
     path = Path(path)
-    if path.suffix.lower() in RAW_SUFFIXES:
+    if is_raw(path):
         return _develop_raw(path)
     with open_picture(path) as picture:
         profile, cmyk = picture.info.get("icc_profile"), picture.mode == "CMYK"
@@ -29,7 +29,7 @@ def read_photo(path: str | PathLike[str], at_least: int | None = None) -> np.nda
 
 def photo_size(path: Path) -> Size:
     """Return the width and height of the upright photo, from its header where it has one."""
-    if path.suffix.lower() in RAW_SUFFIXES:
+    if is_raw(path):
         return size_of(_develop_raw(path))
     with open_picture(path) as picture:
         return upright_size(picture)

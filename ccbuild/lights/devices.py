@@ -1,19 +1,11 @@
-"""Choose a torch device, and relight NumPy pictures on it. The CPU needs no torch."""
+"""Choose a torch device."""
 
-from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import to_float
-from ccbuild.lights.light import Light
-from ccbuild.lights.relighting import relight_each
 
 if TYPE_CHECKING:
     import torch
-
-PIXELS_PER_BATCH = 2**26
 
 
 def choose_device(name: str | None) -> "torch.device":
@@ -28,21 +20,6 @@ def choose_device(name: str | None) -> "torch.device":
     return torch.device(kind, int(index)) if index else torch.device(kind)
 
 
-def relight_on(
-    device: str, image: np.ndarray, source: Light, targets: Sequence[Light], mask: np.ndarray, method: str
-) -> Iterator[np.ndarray]:
-    """Yield the picture under each target: by `relight_each` on "cpu", and else by `relight_batch`."""
-    if device == "cpu":
-        yield from relight_each(image, source, targets, mask, method)
-        return
-    import torch
-
-    from ccbuild.lights.batch import relight_batch
-
-    pixels = image if image.dtype == np.uint8 else to_float(image)  # torch has little for uint16
-    images = torch.tensor(pixels, device=device).permute(2, 0, 1)[None]
-    masks = torch.tensor(mask, device=device)[None, None]
-    step = max(PIXELS_PER_BATCH // mask.size, 1)
-    for start in range(0, len(targets), step):
-        relit = relight_batch(images, [source], targets[start : start + step], masks, method)
-        yield from relit.permute(0, 2, 3, 1).contiguous().cpu().numpy()
+def device_name(name: str) -> str:
+    """Return a device's name as torch spells it. The CPU's needs no torch."""
+    return name if name == "cpu" else str(choose_device(name))

@@ -1,13 +1,15 @@
-"""Relight a NumPy picture on the CPU."""
+"""Relight a NumPy picture."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ccbuild.images.pixels import require_rgb
+from ccbuild.images.pixels import require_rgb, to_float
 from ccbuild.lights.cpu import CpuRelighter
 from ccbuild.lights.light import Light
 from ccbuild.lights.methods import method_named
+
+PIXELS_PER_BATCH = 2**26
 
 
 def relight(
@@ -44,6 +46,26 @@ def relight_each(
         picture = out.view().astype(image.dtype, copy=False)
         picture.setflags(write=False)
         yield picture
+
+
+def relight_on(
+    device: str, image: np.ndarray, source: Light, targets: Sequence[Light], mask: np.ndarray, method: str
+) -> Iterator[np.ndarray]:
+    """Yield the picture under each target: by `relight_each` on "cpu", and else by `relight_batch`."""
+    if device == "cpu":
+        yield from relight_each(image, source, targets, mask, method)
+        return
+    import torch
+
+    from ccbuild.lights.batch import relight_batch
+
+    pixels = image if image.dtype == np.uint8 else to_float(image)  # torch has little for uint16
+    images = torch.tensor(pixels, device=device).permute(2, 0, 1)[None]
+    masks = torch.tensor(mask, device=device)[None, None]
+    step = max(PIXELS_PER_BATCH // mask.size, 1)
+    for start in range(0, len(targets), step):
+        relit = relight_batch(images, [source], targets[start : start + step], masks, method)
+        yield from relit.permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
 
 def _supported(image: np.ndarray) -> np.ndarray:

@@ -18,10 +18,10 @@ from ccbuild.models.scoring.scoreboard import Scoreboard, Scored, tabulate
 from ccbuild.models.scoring.triples import stream_triples
 from ccbuild.models.scoring.verdict import HIDDEN, Finding, findings
 from ccbuild.models.seen import find_seen, thumbnail
-from ccbuild.models.stored import Trained
+from ccbuild.models.trained import Trained
 from ccbuild.models.training.team import Team
 
-Method = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from composite and mask to result
+Contender = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from composite and mask to result
 NAMED = 10
 
 
@@ -35,9 +35,9 @@ class Examination:
     findings: list[Finding]
 
 
-def methods(trained: Trained, hidden: Trained | None, device: torch.device) -> dict[str, Method]:
+def methods(trained: Trained, hidden: Trained | None, device: torch.device) -> dict[str, Contender]:
     constant = torch.tensor(trained.record.constant)
-    found: dict[str, Method] = {
+    found: dict[str, Contender] = {
         "composite": lambda composite, mask: composite,
         "constant": lambda composite, mask: recolour_foreground(composite, mask, constant),
         "model": trained.model(device).harmonize,
@@ -50,7 +50,7 @@ def methods(trained: Trained, hidden: Trained | None, device: torch.device) -> d
 def examine(
     dataset: Path,
     pairs: Sequence[Pair],
-    contenders: dict[str, Method],
+    contenders: dict[str, Contender],
     trained: Trained,
     team: Team,
     workers: int | None,
@@ -58,8 +58,10 @@ def examine(
     rows: list[Scored] = []
     dropped: list[Drop] = []
     photos = {}
-    for triples in stream_triples(team.share_of(pairs), SIDE, dropped, label="Scoring", workers=workers):
-        real, mask, share = triples.foreground.real, triples.foreground.mask, triples.foreground.share
+    for triples in stream_triples(
+        team.share_of(pairs), SIDE, dropped, exact=True, label="Scoring", workers=workers
+    ):
+        real, mask, share = triples.truth.real, triples.truth.mask, triples.truth.share
         for pair, composite in triples.composites.items():
             scores = {
                 name: measure(method(composite, mask), real, mask) for name, method in contenders.items()
@@ -76,7 +78,7 @@ def examine(
     return Examination(dataset, rows, dropped, seen, board, findings(rows) + _leaks(seen))
 
 
-def _without_background(method: Method) -> Method:
+def _without_background(method: Contender) -> Contender:
     def blindly(composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
         inside = mask[..., None] > 0
         return np.where(inside, method(composite * inside, mask), composite)

@@ -17,7 +17,7 @@ from ccbuild.curation.pairing.planning import Paths, plan_lights
 from ccbuild.curation.pairing.references import Draw
 from ccbuild.curation.pairing.splits import Splitter
 from ccbuild.curation.pairing.subjects import Subject, find_subjects
-from ccbuild.curation.photos.real_images import frame_of
+from ccbuild.curation.photos.real_images import cropping_of
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.writer import MIN_SIDE
@@ -146,9 +146,9 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
 def _load(
     subject: Subject, size: int, method: str, limits: ForegroundLimits
 ) -> tuple[list[_Item], list[Drop]]:
-    frame = frame_of(subject.photo)
-    foregrounds, drops = choose_foregrounds(subject.masks, replace(frame, size=(size, size)), limits)
-    real = subject.real(method, math.ceil(size * max(frame.size) / min(frame.size)))
+    cropping = cropping_of(subject.photo)
+    foregrounds, drops = choose_foregrounds(subject.masks, replace(cropping, size=(size, size)), limits)
+    real = subject.real(method, math.ceil(size * max(cropping.size) / min(cropping.size)))
     if isinstance(real, Drop):
         return [], [*drops, real]
     square = to_uint8(resize(real, (size, size)))

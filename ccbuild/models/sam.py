@@ -19,7 +19,7 @@ import torch
 from ccbuild.curation.segmenting.prompts import Guess, Prompt
 from ccbuild.errors import CcbuildError, import_extra
 from ccbuild.images.pixels import shrink, to_float
-from ccbuild.models.precision import mixed_precision
+from ccbuild.models.computing import mixed_precision
 
 NATIVE_SIDE = 1024
 MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
@@ -143,17 +143,6 @@ def _load(transformers: Any, name: str, device: str) -> Sam:
 def pause_with(pause: Callable[[], None]) -> None:
     """From now on, whenever this thread encodes, call `pause` before each layer."""
     _pause.set(pause)
-
-
-@contextmanager
-def using_threads(count: int) -> Iterator[None]:
-    """Make torch use `count` threads for what the calling thread computes inside the block."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -6,24 +6,22 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ccbuild.curation.checking.inspection import inspect_photo
 from ccbuild.curation.checking.leaks import Leaks, listed_leaks, pictured_leaks
-from ccbuild.curation.duplicates.fingerprints import StoredFingerprints
+from ccbuild.curation.duplicates.fingerprints import spooled_fingerprints
 from ccbuild.curation.duplicates.grouping import match_photos
 from ccbuild.dataset.iharmony.faults import DatasetFault, Rule
 from ccbuild.dataset.iharmony.layout import Split, root_path_notes
 from ccbuild.dataset.iharmony.lists import Lists, audit_lists
 from ccbuild.dataset.iharmony.naming import naming_faults
 from ccbuild.dataset.iharmony.pairs import Pair
-from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.jobs.workers import keeping_workers, worker_count
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Audit:
     faults: list[DatasetFault]  # by rule, then by file
     notes: list[str]  # worth knowing, but no faults
     checked: dict[str, int]  # counts, by plural noun
@@ -33,7 +31,7 @@ class Verdict:
         return not self.faults
 
 
-def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Verdict:
+def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Audit:
     """Check the lists, names, pictures and splits of a root, or of one subset's folder."""
     root, workers = Path(dataset), worker_count(workers)
     lists = audit_lists(root)
@@ -54,7 +52,7 @@ def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Verdic
     }
     order = {rule: place for place, rule in enumerate(Rule)}
     faults.sort(key=lambda fault: (order[fault.rule], fault.file))
-    return Verdict(faults, lists.notes + root_path_notes(root), checked)
+    return Audit(faults, lists.notes + root_path_notes(root), checked)
 
 
 def _listed_pairs(lists: Lists) -> tuple[list[Pair], dict[str, list[Split]]]:
@@ -74,14 +72,11 @@ def _picture_faults(
 ) -> Iterator[DatasetFault]:
     inspect = partial(inspect_photo, root, with_fingerprint=set(leaks.splits.values()) == set(Split))
     compared = []
-    files: list[Path] = []
-    # Fingerprints wait on disk, so that memory does not grow with the dataset.
-    with TemporaryDirectory(prefix="ccbuild-") as scratch, keeping_workers():
+    with spooled_fingerprints() as spool, keeping_workers():
         inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)
         for pairs, inspection in zip(photos, inspections, strict=True):
             yield from inspection.faults
             if inspection.fingerprint:
                 compared.append(pairs)
-                files.append(Path(scratch, str(len(files))))
-                write_atomically(files[-1], inspection.fingerprint)
-        yield from pictured_leaks(leaks, compared, match_photos(StoredFingerprints(files), workers))
+                spool.add(inspection.fingerprint)
+        yield from pictured_leaks(leaks, compared, match_photos(spool, workers))

@@ -1,6 +1,6 @@
 """extract-checkers: from a folder of photos to the real images and their lights (ccHarmony, section 2.1)."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -52,8 +52,11 @@ def extract_checkers(
     photos, output = Path(photos), Path(output)
     criteria = work.Criteria(detector, min_crop, assume_neutral)
     names = _photo_names(photos, output, Path(masks) if masks else None)
+    masked: Collection[str] = ()
+    if masks:
+        matched = match_masks(Path(masks), {name: name for name in names}, photos)
+        masked, names = matched.by_owner, [name for name in names if name not in matched.among_photos]
     ids = dict(zip(names, assign_ids(names), strict=True))
-    masked = match_masks(Path(masks), {name: name for name in names}, photos).by_owner if masks else {}
     known, notes = look_up(photos, names, *(Path(p) if p else None for p in (annotations, patch_colors)))
 
     with (
@@ -93,10 +96,7 @@ def extract_checkers(
 def _photo_names(photos: Path, output: Path, masks: Path | None) -> list[str]:
     if output.resolve() == photos.resolve():
         raise InputError(f"{output}: holds the photos, which ccbuild never writes to. Choose another output.")
-    paths = find_pictures(photos)
-    if masks and masks.is_dir() and photos.resolve() in masks.resolve().parents:
-        inside = photos / masks.resolve().relative_to(photos.resolve())
-        paths = [path for path in paths if not path.is_relative_to(inside)]
+    paths = find_pictures(photos, apart_from=masks)
     if not paths:
         raise InputError(
             f"{photos}: holds no photos. ccbuild reads JPEG, PNG, TIFF, WebP, HEIC and camera RAW."

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ccbuild.charts.finding import find_charts_in_file
-from ccbuild.curation.duplicates.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
 from ccbuild.curation.duplicates.grouping import match_photos, scenes
 from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.errors import InputError
-from ccbuild.images.folders import find_pictures
+from ccbuild.errors import InputError, MissingExtraError, cause_of
+from ccbuild.images.folders import find_pictures, is_raw
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.jobs.workers import keeping_workers
@@ -29,18 +28,17 @@ def find_duplicates(photos: str | PathLike[str], *, workers: int | None = None) 
     paths = find_pictures(root)
     if not paths:
         raise InputError(f"{root}: holds no pictures. Name a folder of JPEG, PNG, TIFF or RAW files.")
-    names, files, skipped = [], [], []
-    with TemporaryDirectory(prefix="ccbuild-") as scratch, keeping_workers():
+    names, skipped = [], []
+    with spooled_fingerprints() as spool, keeping_workers():
         results = run_tasks(_fingerprint_file, paths, label="Reading photos", workers=workers)
-        for number, (path, result) in enumerate(zip(paths, results, strict=True)):
+        for path, result in zip(paths, results, strict=True):
             name = path.relative_to(root).as_posix()
             if isinstance(result, str):
                 skipped.append(Drop(name, Reason.UNREADABLE, result))
             else:
                 names.append(name)
-                files.append(Path(scratch, str(number)))
-                files[-1].write_bytes(result)
-        matches = match_photos(StoredFingerprints(files), workers)
+                spool.add(result)
+        matches = match_photos(spool, workers)
     groups = [[names[photo] for photo in group] for group in scenes(matches, len(names)) if len(group) > 1]
     return SceneGroups(groups, len(names), skipped)
 
@@ -49,7 +47,7 @@ def _fingerprint_file(path: Path) -> bytes | str:
     """Return the photo's stored fingerprint, or a sentence on why it cannot be read."""
     try:
         charts, picture = find_charts_in_file(path)
-        scale = picture.shape[1] / photo_size(path)[0] if charts else 1
-    except InputError as error:
-        return str(error).removeprefix(f"{path}: ")
+        scale = picture.shape[1] / photo_size(path)[0] if charts and not is_raw(path) else 1
+    except (InputError, MissingExtraError) as error:
+        return cause_of(error)
     return fingerprint(picture, [chart.outline * scale for chart in charts]).to_bytes()

@@ -7,6 +7,7 @@ from pathlib import Path
 from ccbuild import defaults
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits
 from ccbuild.curation.pairing.light_splits import Precedents
+from ccbuild.curation.pairing.lookalikes import lookalike_photos
 from ccbuild.curation.pairing.planning import Paths, as_paths, plan_lights
 from ccbuild.curation.pairing.splits import Splitter
 from ccbuild.curation.pairing.subjects import Subjects, find_subjects
@@ -17,7 +18,7 @@ from ccbuild.dataset.iharmony.writer import Encoding
 from ccbuild.dataset.summary import Summary
 from ccbuild.errors import InputError
 from ccbuild.jobs.cluster import using_scheduler
-from ccbuild.lights.devices import choose_device
+from ccbuild.lights.devices import device_name
 from ccbuild.lights.methods import method_named
 from ccbuild.recipes.steps.compositing import CompositeTask, Settings
 from ccbuild.recipes.steps.publishing import Provenance, publish
@@ -57,14 +58,14 @@ def make_composites(
     check_subset_name(name)
     method_named(method)
     limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
-    device = device if device == "cpu" else str(choose_device(device))
+    device = device_name(device)
     settings = Settings(method, references, limits, Encoding(quality, max_size), device)
     splitter = Splitter(test_fraction, seed)
     subjects = find_subjects(Path(work), Path(masks))
 
     shared = subjects.work.photos_folder, Path(masks), Path(output)
     with open_subset(Path(output), name) as subset, using_scheduler(scheduler, *shared):
-        precedents = Precedents(subset.pairs_elsewhere())
+        precedents = Precedents(subset.pairs_elsewhere(), lookalike_photos(subset, subjects.work, workers))
         plan = plan_lights(subjects, lights, method, limits, splitter, split_lists, precedents)
         shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
         tasks = []

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ccbuild import defaults
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits
+from ccbuild.curation.pairing.lookalikes import lookalike_scenes
 from ccbuild.curation.pairing.splits import MIN_SCENES, Splitter
 from ccbuild.dataset.iharmony.census import Census
 from ccbuild.dataset.iharmony.layout import Split, check_subset_name
@@ -52,7 +53,7 @@ def make_hvidit(
     names = [scene.name for scene in masked]
 
     with open_subset(root, name) as subset, using_scheduler(scheduler, scenes, masks, root):
-        fixed = {pair["scene"]: Split(pair["split"]) for pair in subset.pairs_elsewhere()}
+        fixed = lookalike_scenes(subset, masked, workers)
         splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
         tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]
         built = _split_again(subset.build(tasks, "Swapping", workers), splitter, fixed)

@@ -15,7 +15,7 @@ from ccbuild.dataset.work.work_folder import MANIFEST, mask_owners, read_work_wi
 from ccbuild.errors import InputError, import_extra
 from ccbuild.jobs.output import STATE_FOLDER
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.lights.devices import choose_device
+from ccbuild.lights.devices import device_name
 from ccbuild.recipes.steps.proposing import PhotoFile, Proposer
 
 
@@ -41,7 +41,7 @@ def propose_masks(
     inputs = _photos(source, output) if is_work else _scenes(source, output)
     import_extra("transformers", "segment", "propose-masks")
     if device != "cpu":
-        device, workers = str(choose_device(device)), 1
+        device, workers = device_name(device), 1
     noun, masks, notes = inputs.noun, inputs.masks, list(inputs.notes)
     bare = [each for each in inputs.wanted if each.name not in masks.by_owner]
     if done := len(inputs.wanted) - len(bare):

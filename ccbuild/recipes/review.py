@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
-from ccbuild.lights.devices import choose_device
+from ccbuild.lights.devices import device_name
 from ccbuild.recipes.steps.live_work import LiveWork
 from ccbuild.web.server import ReviewServer
 
@@ -21,6 +21,5 @@ def review(
 
     With no `port`, the usual one is taken if it is free, and else any.
     """
-    if device != "cpu":
-        device = str(choose_device(device))
+    device = device_name(device)
     return ReviewServer(LiveWork(Path(work), Path(masks)), port, str(model), device)

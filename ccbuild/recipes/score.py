@@ -14,13 +14,13 @@ from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
 from ccbuild.dataset.iharmony.predictions import find_predictions
 from ccbuild.errors import InputError
 from ccbuild.images.jpeg import through_jpeg
-from ccbuild.images.pixels import to_uint8
+from ccbuild.images.pixels import Size, size_of, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.models.scoring.metrics import measure
 from ccbuild.models.scoring.presets import Preset, find_preset, square_picture
 from ccbuild.models.scoring.scoreboard import Scoreboard, Scored, tabulate
-from ccbuild.models.scoring.triples import by_foreground, read_composite, read_foreground, require_same_size
+from ccbuild.models.scoring.triples import by_foreground, read_composite, read_truth, require_same_size
 
 SIDES = range(16, 8193)
 IIH_QUALITY = 100
@@ -72,22 +72,22 @@ def _side(size: int | str) -> int | None:
 
 
 def _score_foreground(predictions: dict[Pair, Path | None], side: int | None, preset: Preset) -> list[Scored]:
-    foreground = read_foreground(next(iter(predictions)), side, preset.filter)
-    real = through_jpeg(foreground.real, IIH_QUALITY) if preset.saved_as_jpeg else foreground.real
+    truth = read_truth(next(iter(predictions)), side, preset.filter)
+    real = through_jpeg(truth.real, IIH_QUALITY) if preset.saved_as_jpeg else truth.real
     rows = []
     for pair, path in predictions.items():
         if path is None:
-            method, result = "composite", read_composite(pair, foreground, side, preset.filter)
+            method, result = "composite", read_composite(pair, truth, side, preset.filter)
         else:
-            method, result = "model", _read_prediction(path, foreground.shape, side, preset)
-        rows.append(Scored(pair, foreground.share, {method: measure(result, real, foreground.mask, preset)}))
+            method, result = "model", _read_prediction(path, truth.size, side, preset)
+        rows.append(Scored(pair, truth.share, {method: measure(result, real, truth.mask, preset)}))
     return rows
 
 
-def _read_prediction(path: Path, shape: tuple[int, ...], side: int | None, preset: Preset) -> np.ndarray:
+def _read_prediction(path: Path, size: Size, side: int | None, preset: Preset) -> np.ndarray:
     picture = to_uint8(read_photo(path))
     if side is None:
-        require_same_size(path, picture, shape)
+        require_same_size(path, size_of(picture), size)
     result = square_picture(picture, side, preset.filter)
     # What IIH's own test script has saved went through its JPEG already.
     saved_so = result is picture and path.suffix.lower() in (".jpg", ".jpeg")

@@ -19,7 +19,7 @@ from ccbuild.models.architecture import Architecture
 from ccbuild.models.examination import Examination, examine, methods
 from ccbuild.models.scoring.presets import STANDARD
 from ccbuild.models.scoring.verdict import has_shortcut
-from ccbuild.models.stored import Trained, read_trained
+from ccbuild.models.trained import Trained, read_trained
 from ccbuild.models.training.plan import Plan
 from ccbuild.models.training.team import join_team
 from ccbuild.models.training.trainer import Trainer

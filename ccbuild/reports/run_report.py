@@ -10,10 +10,10 @@ from markupsafe import Markup
 from ccbuild.dataset.run import RunRecord
 from ccbuild.defaults import SIDE
 from ccbuild.images.pixels import fit_within
-from ccbuild.models.examination import Examination, Method
+from ccbuild.models.examination import Contender, Examination
 from ccbuild.models.scoring.scoreboard import Scored
-from ccbuild.models.scoring.triples import read_composite, read_foreground
-from ccbuild.models.stored import Trained
+from ccbuild.models.scoring.triples import read_composite, read_truth
+from ccbuild.models.trained import Trained
 from ccbuild.reports import plots
 from ccbuild.reports.pages import inline_picture, render
 
@@ -30,7 +30,7 @@ def run_report(
     trained: Trained,
     hidden: Trained | None,
     examinations: Sequence[Examination],
-    model: Method,
+    model: Contender,
     notes: list[str],
 ) -> str:
     return render(
@@ -67,7 +67,7 @@ def _gains(rows: Sequence[Scored]) -> Markup:
     )
 
 
-def _cases(rows: Sequence[Scored], model: Method) -> dict[str, list[Case]]:
+def _cases(rows: Sequence[Scored], model: Contender) -> dict[str, list[Case]]:
     ranked = sorted(rows, key=_gain, reverse=True)
     better, worse = ranked[: (len(ranked) + 1) // 2], ranked[(len(ranked) + 1) // 2 :]
     kinds = {"Best cases": better, "Typical cases": worse[: len(worse) // 2], "Worst cases": worse[::-1]}
@@ -85,15 +85,15 @@ def _of_different_scenes(rows: Sequence[Scored]) -> list[Scored]:
     return list(first.values())[:CASES]
 
 
-def _case(row: Scored, model: Method) -> Case:
-    foreground = read_foreground(row.pair, SIDE)
-    composite = read_composite(row.pair, foreground, SIDE)
+def _case(row: Scored, model: Contender) -> Case:
+    truth = read_truth(row.pair, SIDE, exact=False)
+    composite = read_composite(row.pair, truth, SIDE, exact=False)
     pictures = {
-        "mask": (composite * (0.25 + 0.75 * foreground.mask[..., None])).astype(np.uint8),
+        "mask": (composite * (0.25 + 0.75 * truth.mask[..., None])).astype(np.uint8),
         "composite": composite,
-        "model": model(composite, foreground.mask),
-        "real": foreground.real,
+        "model": model(composite, truth.mask),
+        "real": truth.real,
     }
-    size = fit_within((foreground.shape[1], foreground.shape[0]), SIDE)
+    size = fit_within(truth.size, SIDE)
     unsquared = {name: cv2.resize(p, size, interpolation=cv2.INTER_AREA) for name, p in pictures.items()}
     return Case(row, {name: inline_picture(picture) for name, picture in unsquared.items()})

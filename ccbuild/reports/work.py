@@ -8,7 +8,7 @@ import numpy as np
 
 from ccbuild.charts.chart import Chart
 from ccbuild.curation.duplicates.likeness import Likeness
-from ccbuild.curation.photos.calls import closest_calls
+from ccbuild.curation.photos.close_calls import closest_calls
 from ccbuild.dataset.summary import Summary
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.dataset.work.work_folder import Work, preview_name

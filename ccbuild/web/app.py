@@ -10,7 +10,7 @@ import numpy as np
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from ccbuild.charts.placing import order_corners
+from ccbuild.charts.corners import order_corners
 from ccbuild.curation.segmenting.prompts import Guess
 from ccbuild.dataset.masks.mask_folder import ForeignMaskError
 from ccbuild.dataset.work.photo import Photo

@@ -82,7 +82,7 @@ class Outliner:
         if self.embedding(photo) is None:
             boxed = prompt if prompt.box or base is None else replace(prompt, box=prompt_for(base).box)
             return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
-        from ccbuild.models.sam import using_threads
+        from ccbuild.models.computing import using_threads
 
         with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
             if base is None or prompt.box:
@@ -119,7 +119,8 @@ class Outliner:
 
     def _work(self, model: str, device: str) -> None:
         if sam := self._load(model, device):
-            from ccbuild.models.sam import pause_with, using_threads
+            from ccbuild.models.computing import using_threads
+            from ccbuild.models.sam import pause_with
 
             pause_with(self._give_way)
             while photo := self._next():

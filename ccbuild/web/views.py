@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from ccbuild.charts.grid import CORNER_PATCHES
-from ccbuild.curation.pairing.foregrounds import ForegroundLimits, Frame, choose_foregrounds
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
+from ccbuild.curation.photos.real_images import Cropping
 from ccbuild.dataset.masks.sources import MaskPicture, MaskSource
 from ccbuild.dataset.work.photo import Photo
-from ccbuild.errors import CcbuildError, InputError
+from ccbuild.errors import CcbuildError, InputError, cause_of
 from ccbuild.images.masks import resize_mask
 from ccbuild.images.pixels import Size, fit_within, size_of
 from ccbuild.jobs.files import digest
@@ -92,10 +93,10 @@ def _saved_mask(source: MaskSource, photo: Photo) -> dict[str, Any]:
     try:
         view["outline"] = outline(read_whole(source, photo))
     except CcbuildError as error:
-        return view | {"warning": str(error).removeprefix(f"{source.path}: ")}
+        return view | {"warning": cause_of(error)}
     if photo.crop.area:
-        frame = Frame(photo.size, photo.crop, fit_within(photo.crop.size, OUTLINE_SIDE))
-        _, drops = choose_foregrounds([source], frame, ForegroundLimits())
+        cropping = Cropping(photo.size, photo.crop, fit_within(photo.crop.size, OUTLINE_SIDE))
+        _, drops = choose_foregrounds([source], cropping, ForegroundLimits())
         view["warning"] = next((f"Not used: {drop.detail}" for drop in drops), None)
     return view
 

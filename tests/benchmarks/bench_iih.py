@@ -9,8 +9,8 @@ import torch
 
 from ccbuild.lights.devices import choose_device
 from ccbuild.models.architecture import Architecture
+from ccbuild.models.computing import mixed_precision
 from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
-from ccbuild.models.precision import mixed_precision
 from tests.benchmarks.literal_iih import LiteralIIH
 from tests.benchmarks.timing import race, show
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ccbuild.charts.finding import find_charts
 from ccbuild.charts.grid import GRID, pitches
-from ccbuild.curation.photos.placing import place_charts
+from ccbuild.curation.photos.chart_sources import place_charts
 from ccbuild.dataset.published.chart_annotations import find_annotations, read_annotation
 from ccbuild.dataset.published.patch_colours import read_patch_colours
 from ccbuild.dataset.published.sensors import Sensor, find_sensors

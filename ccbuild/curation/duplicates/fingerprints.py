@@ -2,9 +2,12 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import cv2
 import imagehash
@@ -77,6 +80,32 @@ class StoredFingerprints(Sequence[Fingerprint]):
 
     def __getitem__(self, index: int) -> Fingerprint:  # type: ignore[override]
         return Fingerprint.from_bytes(self.paths[index].read_bytes())
+
+
+@dataclass(frozen=True)
+class Spool(Sequence[Fingerprint]):
+    """Fingerprints that wait in a file, so that memory does not grow with their number."""
+
+    file: IO[bytes]
+    bounds: list[int] = field(default_factory=lambda: [0])
+
+    def add(self, stored: bytes) -> None:
+        self.file.seek(self.bounds[-1])
+        self.bounds.append(self.bounds[-1] + self.file.write(stored))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> Fingerprint:  # type: ignore[override]
+        start, end = self.bounds[index], self.bounds[index + 1]
+        self.file.seek(start)
+        return Fingerprint.from_bytes(self.file.read(end - start))
+
+
+@contextmanager
+def spooled_fingerprints() -> Iterator[Spool]:
+    with TemporaryFile() as file:
+        yield Spool(file)
 
 
 def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fingerprint:

@@ -20,7 +20,15 @@ from ccbuild.curation.duplicates.matches import (
     judge,
     sure_match,
 )
-from ccbuild.curation.duplicates.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Codes, Pair, shortlist, tag
+from ccbuild.curation.duplicates.shortlist import (
+    DIRECTIONS,
+    MOST_PHOTOS,
+    Coder,
+    Codes,
+    Couple,
+    shortlist,
+    tag,
+)
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import run_tasks
 
@@ -96,7 +104,7 @@ def choose_duplicates(
     return dropped
 
 
-def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> dict[Pair, Alignment]:
+def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> dict[Couple, Alignment]:
     """Fill in each photo's hash and, unless it is an exact copy, its feature codes. Return the copies."""
     count = len(fingerprints)
     sample = range(0, count, -(-count // CODER_PHOTOS))
@@ -115,40 +123,40 @@ def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> 
     return copies
 
 
-def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Pair]:
+def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Couple]:
     values = hashes.read(0, len(hashes))["code"]
     pairs = shortlist(hashes, groups, length=1, fewest_votes=1)
     return {pair for pair in pairs if np.bitwise_count(values[pair[0]] ^ values[pair[1]]) <= COPY_HASH_BITS}
 
 
-Batch = tuple[list[Pair], dict[int, Fingerprint]]
+Couples = tuple[list[Couple], dict[int, Fingerprint]]
 
 
 @dataclass(frozen=True)
-class _Batches(Sequence[Batch]):
+class _Batches(Sequence[Couples]):
     """Pairs in small batches, each with just its own fingerprints, fetched when its turn comes."""
 
-    pairs: list[Pair]
+    pairs: list[Couple]
     fingerprints: Sequence[Fingerprint]
 
     def __len__(self) -> int:
         return -(-len(self.pairs) // PAIRS_PER_TASK)
 
-    def __getitem__(self, index: int) -> Batch:  # type: ignore[override]
+    def __getitem__(self, index: int) -> Couples:  # type: ignore[override]
         start = range(0, len(self.pairs), PAIRS_PER_TASK)[index]
         pairs = self.pairs[start : start + PAIRS_PER_TASK]
         return pairs, {photo: self.fingerprints[photo] for photo in set().union(*pairs)}
 
 
 def _verify(
-    fingerprints: Sequence[Fingerprint], pairs: set[Pair], label: str, workers: int | None
-) -> dict[Pair, Alignment]:
+    fingerprints: Sequence[Fingerprint], pairs: set[Couple], label: str, workers: int | None
+) -> dict[Couple, Alignment]:
     batches = _Batches(sorted(pairs), fingerprints)
     results = run_tasks(_compare_batch, batches, label=label, workers=workers)
     return dict(zip(batches.pairs, chain.from_iterable(results), strict=True))
 
 
-def _compare_batch(batch: Batch) -> list[Alignment]:
+def _compare_batch(batch: Couples) -> list[Alignment]:
     pairs, fingerprints = batch
     return [compare(fingerprints[first], fingerprints[second]) for first, second in pairs]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ccbuild.curation.duplicates.alignment import Alignment, align
 from ccbuild.curation.duplicates.fingerprints import Fingerprint
-from ccbuild.curation.duplicates.shortlist import Pair
+from ccbuild.curation.duplicates.shortlist import Couple
 
 COPY_HASH_BITS = 10
 COPY_DIFFERENCE = 0.1  # RMS difference of two swatches, as a share of their contrast
@@ -45,7 +45,7 @@ def compare(one: Fingerprint, other: Fingerprint) -> Alignment:
     return COPY if _are_copies(one, other) else align(one, other)
 
 
-def sure_match(pair: Pair, alignment: Alignment) -> Match | None:
+def sure_match(pair: Couple, alignment: Alignment) -> Match | None:
     """Return the match if the alignment leaves no doubt, whatever else the collection holds."""
     similar_view = alignment.overlap >= DUPLICATE_OVERLAP and alignment.agreement >= LEAST_AGREEMENT
     # A plain scene has few features, but its edges still agree.
@@ -59,13 +59,13 @@ def sure_match(pair: Pair, alignment: Alignment) -> Match | None:
     return None
 
 
-def judge(alignments: Mapping[Pair, Alignment]) -> Iterator[Match]:
+def judge(alignments: Mapping[Couple, Alignment]) -> Iterator[Match]:
     """Yield the sure matches, and the weaker ones that stand out from what their photos reach by chance.
 
     A dozen inliers prove a scene among holiday photos, and nothing among a hundred rooms furnished alike. The
     photos' other comparisons tell which kind of collection this is.
     """
-    doubtful: dict[int, list[Pair]] = defaultdict(list)
+    doubtful: dict[int, list[Couple]] = defaultdict(list)
     for pair, alignment in alignments.items():
         if match := sure_match(pair, alignment):
             yield match

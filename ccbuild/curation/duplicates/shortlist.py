@@ -28,7 +28,7 @@ _TAG_BITS = 25  # a photo's number and a direction; the distance takes the other
 _NOBODY = np.uint32(127 << _TAG_BITS)
 MOST_PHOTOS = (1 << _TAG_BITS) // DIRECTIONS
 
-Pair = tuple[int, int]
+Couple = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +85,14 @@ class Codes:
         return np.frombuffer(self._file.read((stop - start) * _RECORD.itemsize), _RECORD)
 
 
-def shortlist(codes: Codes, groups: np.ndarray, length: int, fewest_votes: int) -> set[Pair]:
+def shortlist(codes: Codes, groups: np.ndarray, length: int, fewest_votes: int) -> set[Couple]:
     """Return each photo paired with up to `length` photos of other groups whose codes are most like its own.
 
     `groups` holds a label for each photo.
     """
     nearest = _nearest_elsewhere(codes, groups)
     numbers = list(range(len(groups)))  # so that the pairs share their integers
-    pairs: set[Pair] = set()
+    pairs: set[Couple] = set()
     for photo, (start, stop) in zip(numbers, pairwise(codes.bounds), strict=True):
         if start < stop:
             candidates, votes = _count_votes(codes.read(start, stop)["tag"], nearest[start:stop])

@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from ccbuild import defaults
+from ccbuild.curation.photos.real_images import Cropping
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.masks.foreground import Foreground
 from ccbuild.dataset.masks.sources import MaskSource
-from ccbuild.errors import InputError, MissingExtraError
+from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.boxes import Box
 from ccbuild.images.decoding import UnreadableError
 from ccbuild.images.masks import resize_mask
@@ -35,22 +36,13 @@ class ForegroundLimits:
             raise InputError(f"--max-foregrounds must be 1 or more, not {self.max_count}.")
 
 
-@dataclass(frozen=True)
-class Frame:
-    """How a photo becomes a real image."""
-
-    photo_size: Size
-    crop: Box
-    size: Size  # the crop's, or less
-
-
 def choose_foregrounds(
-    sources: Sequence[MaskSource], frame: Frame, limits: ForegroundLimits
+    sources: Sequence[MaskSource], cropping: Cropping, limits: ForegroundLimits
 ) -> tuple[list[Foreground], list[Drop]]:
     """Return the usable foregrounds in the masks' order, the largest if there are too many, and the drops."""
     kept: list[Foreground] = []
     drops = []
-    for found in chain.from_iterable(_read(source, frame, limits) for source in sources):
+    for found in chain.from_iterable(_read(source, cropping, limits) for source in sources):
         if isinstance(found, Drop):
             drops.append(found)
             continue
@@ -63,40 +55,42 @@ def choose_foregrounds(
     return kept, drops
 
 
-def _read(source: MaskSource, frame: Frame, limits: ForegroundLimits) -> Iterator[Foreground | Drop]:
+def _read(source: MaskSource, cropping: Cropping, limits: ForegroundLimits) -> Iterator[Foreground | Drop]:
     try:
-        if (size := source.size()) not in (frame.photo_size, frame.crop.size):
-            yield Drop(source.name, Reason.WRONG_SIZE, _sizes(size, frame))
+        if (size := source.size()) not in (cropping.photo_size, cropping.crop.size):
+            yield Drop(source.name, Reason.WRONG_SIZE, _sizes(size, cropping))
             return
         objects = source.objects()
         first = list(islice(objects, 2))
         for number, mask in enumerate(chain(first, objects), 1):
-            found = _fit(f"{source.name} #{number}" if len(first) > 1 else source.name, mask, frame, limits)
+            found = _fit(
+                f"{source.name} #{number}" if len(first) > 1 else source.name, mask, cropping, limits
+            )
             yield found if isinstance(found, Drop) else replace(found, maker=source.maker())
-    except UnreadableError as error:
-        yield Drop(source.name, Reason.UNREADABLE_MASK, error.cause)
-    except MissingExtraError as error:
-        yield Drop(source.name, Reason.UNREADABLE_MASK, str(error))
+    except (UnreadableError, MissingExtraError) as error:
+        yield Drop(source.name, Reason.UNREADABLE_MASK, cause_of(error))
 
 
-def _sizes(size: Size, frame: Frame) -> str:
-    mask, photo, crop = (f"{width} x {height}" for width, height in (size, frame.photo_size, frame.crop.size))
+def _sizes(size: Size, cropping: Cropping) -> str:
+    mask, photo, crop = (
+        f"{width} x {height}" for width, height in (size, cropping.photo_size, cropping.crop.size)
+    )
     wanted = photo if photo == crop else f"{photo} and its crop {crop}"
     return f"The mask is {mask}, but the photo is {wanted}. Export the mask at the photo's size."
 
 
-def _fit(name: str, mask: np.ndarray, frame: Frame, limits: ForegroundLimits) -> Foreground | Drop:
+def _fit(name: str, mask: np.ndarray, cropping: Cropping, limits: ForegroundLimits) -> Foreground | Drop:
     """Crop and reduce a mask with its photo."""
     marked = cv2.countNonZero(mask)
     if not marked:
         return Drop(name, Reason.EMPTY_MASK, "The mask marks nothing.")
-    if size_of(mask) != frame.crop.size:
-        mask = mask[frame.crop.slices]
+    if size_of(mask) != cropping.crop.size:
+        mask = mask[cropping.crop.slices]
         if (inside := cv2.countNonZero(mask) / marked) < MIN_INSIDE_CROP:
             return Drop(
                 name, Reason.OUTSIDE_CROP, f"Only {inside:.0%} of it lies inside the crop.", round(inside, 3)
             )
-    mask = resize_mask(mask, frame.size)
+    mask = resize_mask(mask, cropping.size)
     box = Box.around(mask)
     share = cv2.countNonZero(mask[box.slices]) / mask.size if box.area else 0.0
     covers = f"It covers {share:.2%} of the crop"
@@ -108,4 +102,4 @@ def _fit(name: str, mask: np.ndarray, frame: Frame, limits: ForegroundLimits) ->
         return Drop(
             name, Reason.TOO_LARGE, f"{covers}; --max-foreground is {limits.max_share:.0%}.", round(share, 5)
         )
-    return Foreground(name, frame.size, box, mask[box.slices].copy(), share)
+    return Foreground(name, cropping.size, box, mask[box.slices].copy(), share)

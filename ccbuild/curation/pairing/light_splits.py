@@ -22,7 +22,11 @@ class PhotoSplits:
 class Precedents:
     """The splits that other subsets of the root have given to photos and lights."""
 
-    def __init__(self, pairs: Iterable[Mapping[str, Any]] = ()) -> None:
+    def __init__(
+        self, pairs: Iterable[Mapping[str, Any]] = (), lookalikes: Mapping[str, Split] | None = None
+    ) -> None:
+        """`lookalikes` holds, by name, the photos whose scenes those subsets show."""
+        self._lookalikes = lookalikes or {}
         self._splits: dict[str, Split] = {}
         self._stems: dict[str, Split] = {}
         self._csv_stems: dict[str, Split] = {}
@@ -36,7 +40,8 @@ class Precedents:
 
     def of(self, name: str, *checksums: str | None) -> Split | None:
         """A CSV file of patch colours stands for the photo that has its stem."""
-        found = [self._splits.get(str(key)) for key in (*checksums, name)]
+        found = [*(self._splits.get(str(key)) for key in checksums), self._lookalikes.get(name)]
+        found.append(self._splits.get(name))
         if _is_csv(name):
             found.append(self._stems.get(_stems(name)[0]))
         else:

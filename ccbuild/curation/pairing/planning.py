@@ -11,7 +11,7 @@ from ccbuild.curation.pairing.light_splits import Precedents, split_outside_ligh
 from ccbuild.curation.pairing.references import Draw, Pool
 from ccbuild.curation.pairing.splits import MIN_SCENES, Splitter
 from ccbuild.curation.pairing.subjects import Subject, Subjects
-from ccbuild.curation.photos.real_images import frame_of
+from ccbuild.curation.photos.real_images import cropping_of
 from ccbuild.curation.photos.revising import revise
 from ccbuild.dataset.drops import Drop
 from ccbuild.dataset.iharmony.layout import Split
@@ -29,7 +29,7 @@ TRIAL_SIZE, TRIAL_LIGHTS = 512, 40
 
 
 @dataclass(frozen=True)
-class Plan:
+class LightPlan:
     splits: dict[str, Split]  # by photo
     pools: dict[tuple[Split, bool], Pool]  # by split, and by whether the photo has a chart
     drops: list[Drop]  # lights that cannot be used
@@ -47,7 +47,7 @@ def plan_lights(
     splitter: Splitter,
     split_lists: Paths = (),
     precedents: Precedents | None = None,
-) -> Plan:
+) -> LightPlan:
     """Split the photos, and give each split its own lights."""
     work, precedents = subjects.work, precedents or Precedents()
     photos = [photo for photo in work.photos if photo.size]
@@ -58,7 +58,7 @@ def plan_lights(
         ([], []) if only_own else _outside_lights(SPECTRAL if lights is None else lights, splitter.seed)
     )
 
-    def plan_for(counted: list[Subject]) -> Plan:
+    def plan_for(counted: list[Subject]) -> LightPlan:
         splits = split_photos(
             photos, {subject.photo.name for subject in counted}, splitter, listed, precedents
         )
@@ -72,7 +72,7 @@ def plan_lights(
             for split, references in divided.items():
                 pool = Pool(references, splitter.seed)
                 pools[split, has_chart] = pool if has_chart else pool.centred()
-        return Plan(splits.by_photo, pools, drops, notes + splits.notes)
+        return LightPlan(splits.by_photo, pools, drops, notes + splits.notes)
 
     counted, plan = subjects.masked, plan_for(subjects.masked)
     while _can_be_split(counted) and (barren := _barren_scenes(counted, plan, method, limits)):
@@ -86,7 +86,7 @@ def _can_be_split(subjects: Sequence[Subject]) -> bool:
 
 
 def _barren_scenes(
-    subjects: Sequence[Subject], plan: Plan, method: str, limits: ForegroundLimits
+    subjects: Sequence[Subject], plan: LightPlan, method: str, limits: ForegroundLimits
 ) -> set[str | None]:
     """Return the scenes that give no pair, in the splits that have too few others."""
     barren = set()
@@ -111,7 +111,7 @@ def _gives_a_pair(subject: Subject, pool: Pool, method: str, limits: ForegroundL
     if isinstance(real, Drop):
         return False
     draw = Draw(photo.light, pool.candidates(photo, TRIAL_LIGHTS), method, balanced=False)
-    foregrounds, _ = choose_foregrounds(subject.masks, frame_of(photo, TRIAL_SIZE), limits)
+    foregrounds, _ = choose_foregrounds(subject.masks, cropping_of(photo, TRIAL_SIZE), limits)
     return any(draw.take(1, foreground.name, foreground.sample(real)) for foreground in foregrounds)
 
 

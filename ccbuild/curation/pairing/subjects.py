@@ -7,7 +7,7 @@ import numpy as np
 
 from ccbuild.curation.pairing.references import judge_light
 from ccbuild.curation.pairing.splits import MIN_SCENES
-from ccbuild.curation.photos.real_images import read_real
+from ccbuild.curation.photos.real_images import judge_unchanged, read_real
 from ccbuild.curation.photos.revising import revise
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.iharmony.layout import Split
@@ -15,8 +15,7 @@ from ccbuild.dataset.masks.matching import match_masks
 from ccbuild.dataset.masks.sources import MaskSource
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.dataset.work.work_folder import Work, mask_owners, read_work_with_photos
-from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.jobs.files import checksum
+from ccbuild.errors import InputError, MissingExtraError, cause_of
 
 
 @dataclass(frozen=True)
@@ -33,12 +32,10 @@ class Subject:
         try:
             if not path.is_file():
                 return Drop(photo.name, Reason.UNREADABLE, "It is gone. Run extract-checkers again.")
-            if checksum(path) != photo.checksum:
-                detail = "It has changed since its chart was read. Run extract-checkers again."
-                return Drop(photo.name, Reason.CHANGED, detail)
-            return judge_light(photo.name, photo.light, method) or read_real(path, photo, max_size)
+            drop = judge_unchanged(path, photo) or judge_light(photo.name, photo.light, method)
+            return drop or read_real(path, photo, max_size)
         except (InputError, MissingExtraError, OSError) as error:
-            return Drop(photo.name, Reason.UNREADABLE, str(error).removeprefix(f"{path}: "))
+            return Drop(photo.name, Reason.UNREADABLE, cause_of(error))
 
 
 @dataclass

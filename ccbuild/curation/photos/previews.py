@@ -13,7 +13,8 @@ from ccbuild.images.pixels import shrink
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
-PREVIEW_SIDE, PREVIEW_QUALITY = 480, 82
+PREVIEW_SIDE = 480
+PREVIEW_QUALITY = 82
 
 
 def preview_or_negative(photo: Photo, picture: np.ndarray) -> dict[str, bytes]:

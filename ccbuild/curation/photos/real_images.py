@@ -8,14 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbuild.curation.pairing.foregrounds import Frame
+from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.names import fold, without_suffix
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.images.boxes import Box
 from ccbuild.images.developing import develop
 from ccbuild.images.jpeg import encode_jpeg
-from ccbuild.images.pixels import fit_within, resize, size_of
+from ccbuild.images.pixels import Size, fit_within, resize, size_of
 from ccbuild.images.reading import read_photo
+from ccbuild.jobs.files import checksum
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
@@ -23,22 +24,40 @@ from ccbuild.jobs.output import Output
 OVERSAMPLING = 2
 
 
-def frame_of(photo: Photo, max_size: int | None = None) -> Frame:
+@dataclass(frozen=True)
+class Cropping:
+    """How a photo becomes a real image."""
+
+    photo_size: Size
+    crop: Box
+    size: Size  # the crop's, or less
+
+
+def cropping_of(photo: Photo, max_size: int | None = None) -> Cropping:
     assert photo.size
     assert photo.crop
-    return Frame(photo.size, photo.crop, fit_within(photo.crop.size, max_size))
+    return Cropping(photo.size, photo.crop, fit_within(photo.crop.size, max_size))
+
+
+def judge_unchanged(path: Path, photo: Photo) -> Drop | None:
+    """Return a drop if the file is no longer the one that was measured."""
+    if checksum(path) == photo.checksum:
+        return None
+    detail = "It has changed since its chart was read. Run extract-checkers again."
+    return Drop(photo.name, Reason.CHANGED, detail)
 
 
 def read_real(path: Path, photo: Photo, max_size: int | None = None) -> np.ndarray:
     """Return the photo's crop as sRGB, uint8 or uint16, with no side above `max_size`."""
-    frame = frame_of(photo, max_size)
+    cropping = cropping_of(photo, max_size)
     picture = read_photo(
-        path, math.ceil(OVERSAMPLING * max(frame.photo_size) * max(frame.size) / max(frame.crop.size))
+        path,
+        math.ceil(OVERSAMPLING * max(cropping.photo_size) * max(cropping.size) / max(cropping.crop.size)),
     )
-    scale = np.tile(np.divide(size_of(picture), frame.photo_size), 2)
-    x, y, width, height = np.rint(np.multiply(frame.crop, scale)).astype(int).tolist()
+    scale = np.tile(np.divide(size_of(picture), cropping.photo_size), 2)
+    x, y, width, height = np.rint(np.multiply(cropping.crop, scale)).astype(int).tolist()
     crop = picture[Box(x, y, max(width, 1), max(height, 1)).slices]
-    return resize(develop(crop, photo.development) if photo.development else crop, frame.size)
+    return resize(develop(crop, photo.development) if photo.development else crop, cropping.size)
 
 
 @dataclass(frozen=True)

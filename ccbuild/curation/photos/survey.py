@@ -11,17 +11,17 @@ from ccbuild.curation.duplicates.fingerprints import fingerprint
 from ccbuild.curation.lighting.misleading import measure_chart
 from ccbuild.curation.linear.developments import develop_photos
 from ccbuild.curation.linear.frames import measure_frame
-from ccbuild.curation.photos.placing import Placed, place_charts
+from ccbuild.curation.photos.chart_sources import Placed, place_charts
 from ccbuild.curation.photos.previews import PREVIEW_SIDE, preview_or_negative
 from ccbuild.curation.photos.published import Known
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.work import work_folder as work
 from ccbuild.dataset.work.linear_frame import Evidence
 from ccbuild.dataset.work.photo import ChartOrigin, Photo
-from ccbuild.errors import InputError, MissingExtraError
+from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.decoding import UnreadableError
 from ccbuild.images.developing import develop
-from ccbuild.images.folders import RAW_SUFFIXES
+from ccbuild.images.folders import is_raw
 from ccbuild.images.pixels import shrink, size_of
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.files import checksum, stamp
@@ -74,8 +74,9 @@ class Survey:
         except (InputError, MissingExtraError) as error:
             if self.centres is not None and not isinstance(error, UnreadableError | MissingExtraError):
                 raise InputError(f"{work.DECISIONS}: correct the corners of {self.name}. {error}") from error
-            cause = error.cause if isinstance(error, UnreadableError) else str(error)
-            return Examined(Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause)))
+            return Examined(
+                Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause_of(error)))
+            )
         picture = placed.picture
         if max(size_of(picture)) >= 2 * DRAFT_SIDE:  # once, in place of each measurement's own reduction
             picture = shrink(picture, DRAFT_SIDE)
@@ -92,18 +93,16 @@ class Survey:
         return Examined(replace(photo, lighting=_lighting(alone, draft)), picture, draft, note)
 
     def _record(self, placed: Placed) -> Photo:
-        is_raw = self.path.suffix.lower() in RAW_SUFFIXES  # decoded at full size, and developed already
+        raw = is_raw(self.path)  # decoded at full size, and developed already
         photo = Photo(
             self.name,
             self.id,
-            size=size_of(placed.picture) if is_raw else photo_size(self.path),
+            size=size_of(placed.picture) if raw else photo_size(self.path),
             checksum=checksum(self.path),
             charts=tuple(placed.charts),
             chart_origin=placed.origin if placed.charts else None,
         )
-        return (
-            photo if is_raw else replace(photo, frame=measure_frame(placed.picture, photo, self.known.sensor))
-        )
+        return photo if raw else replace(photo, frame=measure_frame(placed.picture, photo, self.known.sensor))
 
 
 def _published(photo: Photo, colours: np.ndarray) -> Photo:

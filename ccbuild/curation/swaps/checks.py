@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccbuild.curation.swaps.closeups import Closeup, Framing
-from ccbuild.curation.swaps.resemblance import Likeness, agreement, likeness, recolouring
+from ccbuild.curation.swaps.resemblance import Resemblance, agreement, recolouring, resemblance
 from ccbuild.curation.swaps.stray_shadows import stray_shadow
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.images.change import Change, measure_change
@@ -30,7 +30,7 @@ def judge_exposure(name: str, closeup: Closeup) -> Drop | None:
 
 def judge_swap(name: str, first: Closeup, second: Closeup, framing: Framing) -> Drop | None:
     """Return why neither shot can take the other's object, if that is so."""
-    alike = likeness(first, second, framing)
+    alike = resemblance(first, second, framing)
     if alike.displaced > max(alike.in_place, UNLIKE) + DISPLACED:
         detail = f"The object lies about {alike.step:.0f} pixels apart in the two shots."
         return Drop(name, _blame(alike, UNCHANGED), detail, round(alike.step, 1))
@@ -54,7 +54,7 @@ def has_same_shadows(first: Closeup, second: Closeup, framing: Framing) -> bool:
 
 def judge_presence(name: str, closeup: Closeup, drawn_on: Closeup, framing: Framing) -> Drop | None:
     """Return a drop if a shot plainly lacks the object that its mask was drawn round in another."""
-    alike = likeness(drawn_on, closeup, framing)
+    alike = resemblance(drawn_on, closeup, framing)
     return _unlike(name, alike) if alike.in_place < UNLIKE and alike.surroundings > UNCHANGED else None
 
 
@@ -62,10 +62,10 @@ def change_between(real: Closeup, reference: Closeup) -> Change:
     return measure_change(real.levels[None], reference.levels[None])
 
 
-def _unlike(name: str, alike: Likeness) -> Drop:
+def _unlike(name: str, alike: Resemblance) -> Drop:
     detail = f"The object cannot be recognised: its edges agree by {alike.in_place:.2f}, under {UNLIKE:g}."
     return Drop(name, _blame(alike, UNRELATED), detail, round(alike.in_place, 3))
 
 
-def _blame(alike: Likeness, still: float) -> Reason:
+def _blame(alike: Resemblance, still: float) -> Reason:
     return Reason.OBJECT_CHANGED if alike.surroundings > still else Reason.MISALIGNED

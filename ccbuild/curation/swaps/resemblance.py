@@ -14,7 +14,7 @@ CAST_SHARES = np.array([0, 0.5, 1, 1.5, 2], np.float32)[:, None, None]  # of the
 
 
 @dataclass(frozen=True)
-class Likeness:
+class Resemblance:
     """Correlations of edges: 1 for equal pictures, and about 0 for unrelated ones."""
 
     in_place: float  # on the object
@@ -23,7 +23,7 @@ class Likeness:
     surroundings: float
 
 
-def likeness(first: Closeup, second: Closeup, framing: Framing) -> Likeness:
+def resemblance(first: Closeup, second: Closeup, framing: Framing) -> Resemblance:
     a, b = first.object_orientations.ravel(), second.object_orientations.ravel()
     whole_a, whole_b = first.orientations.ravel(), second.orientations.ravel()
     on_object = np.array([a @ b, a @ a, b @ b])
@@ -31,7 +31,7 @@ def likeness(first: Closeup, second: Closeup, framing: Framing) -> Likeness:
     area = framing.side**2
     in_place, surroundings = _correlation(on_object, area), _correlation(around, framing.distance.size - area)
     if in_place > IN_PLACE:
-        return Likeness(in_place, 0.0, 0.0, surroundings)
+        return Resemblance(in_place, 0.0, 0.0, surroundings)
 
     def product(step: tuple[int, int]) -> float:
         lag = 2 * (step[1] * framing.size[0] + step[0])
@@ -40,7 +40,7 @@ def likeness(first: Closeup, second: Closeup, framing: Framing) -> Likeness:
 
     best, step = max((product(step), step) for step in STEPS)
     displaced = _correlation(np.array([best, *on_object[1:]]), area)
-    return Likeness(in_place, displaced, float(np.hypot(*step) * framing.scale), surroundings)
+    return Resemblance(in_place, displaced, float(np.hypot(*step) * framing.scale), surroundings)
 
 
 def agreement(first: Closeup, second: Closeup) -> float:

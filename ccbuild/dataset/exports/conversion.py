@@ -11,10 +11,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.drops import Drop, Reason, UnusableError, drop_for
 from ccbuild.dataset.iharmony.naming import Named
 from ccbuild.dataset.iharmony.writer import MIN_SIDE, Encoding
-from ccbuild.errors import InputError
+from ccbuild.errors import FileError, InputError
 from ccbuild.images.as_stored import Header, read_binary_mask, read_header, read_stored_rgb
 from ccbuild.images.decoding import MAX_PIXELS, UnreadableError, blaming
 from ccbuild.images.jpeg import encode_jpeg
@@ -61,13 +61,6 @@ class Triple:
     is_copied: bool
 
 
-class UnusableError(Exception):
-    """A file decodes, but does not fit its pair."""
-
-    def __init__(self, reason: Reason, path: Path, cause: str) -> None:
-        self.reason, self.path, self.cause = reason, path, cause
-
-
 def convert(pairs: Iterable[Named], conversion: Conversion) -> Iterator[Triple | Drop]:
     """Yield each pair's files, or why it has none. Neighbours share the work on a real image or mask."""
     for _, group in groupby(pairs, key=lambda pair: pair.source.real):
@@ -76,9 +69,8 @@ def convert(pairs: Iterable[Named], conversion: Conversion) -> Iterator[Triple |
             try:
                 photo = photo or _Photo(sharing, conversion)
                 yield photo.triple(pair)
-            except (UnreadableError, UnusableError) as error:
-                reason = error.reason if isinstance(error, UnusableError) else Reason.UNREADABLE
-                yield Drop(pair.source.name, reason, f"{error.path.name}: {error.cause}")
+            except FileError as error:
+                yield drop_for(pair.source.name, error, f"{error.path.name}: {error.cause}")
 
 
 def source_stamps(pairs: Iterable[Named]) -> list[object]:
@@ -131,13 +123,13 @@ class _Photo:
         is_sound = binary is not None and _is_plain(header, "PNG")
         mask = resize_mask(binary if binary is not None and is_sound else read_mask(path), self._target)
         if not cv2.hasNonZero(mask):
-            raise UnusableError(Reason.EMPTY_MASK, path, "It marks no pixel at {}x{}.".format(*self._target))
+            raise UnusableError(path, "It marks no pixel at {}x{}.".format(*self._target), Reason.EMPTY_MASK)
         return bare_png(path.read_bytes()) if is_sound and self._target == self._size else encode_png(mask)
 
     def _require_size(self, path: Path, header: Header) -> None:
         if header.size != self._size:
             cause = "It is {}x{}, but its real image is {}x{}.".format(*header.size, *self._size)
-            raise UnusableError(Reason.WRONG_SIZE, path, cause)
+            raise UnusableError(path, cause, Reason.WRONG_SIZE)
 
 
 def _is_plain(header: Header, kind: str) -> bool:

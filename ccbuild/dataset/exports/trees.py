@@ -10,7 +10,7 @@ from ccbuild.dataset.exports.exported import Outcome, described
 from ccbuild.dataset.iharmony import layout
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.naming import Named
-from ccbuild.dataset.text.stored import format_lines, format_manifest
+from ccbuild.dataset.text.json_files import format_lines, format_manifest
 from ccbuild.jobs.files import Content
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ccbuild.dataset.iharmony.layout import COMPOSITES, MASKS, PAIRS, REALS, Split
-from ccbuild.dataset.text.stored import read_records
+from ccbuild.dataset.iharmony.layout import COMPOSITES, MASKS, REALS, Split
+from ccbuild.dataset.iharmony.records import pair_records
 from ccbuild.dataset.text.tables import read_text
 from ccbuild.errors import InputError
 
@@ -76,7 +76,7 @@ def list_pairs(root: Path, split: Split, subsets: Collection[str] = ()) -> list[
     pairs = []
     for folder, subset in names.items():
         if not subsets or subset in subsets:
-            scenes = _read_scenes(folder / PAIRS)
+            scenes = {file: str(record.get("scene") or "") for file, record in pair_records(folder)}
             for file in listed[folder]:
                 pairs.append(Pair(folder, subset, file, scenes.get(file) or f"{subset}/{_photo_id(file)}"))
     return sorted(pairs, key=lambda pair: pair.name)
@@ -121,10 +121,3 @@ def _entries(folder: Path, split: Split) -> Iterable[tuple[str, str]]:
             if not (parsed := parse_entry(entry)):
                 raise InputError(f"{path}, line {number}: '{entry}' is not a composite, such as ID_1_1.jpg.")
             yield parsed
-
-
-def _read_scenes(path: Path) -> dict[str, str]:
-    """Return each composite's scene by its file name, where ccbuild has recorded it."""
-    if not path.is_file():
-        return {}
-    return dict(read_records(path, lambda row: (row["composite"].rpartition("/")[2], str(row["scene"]))))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ccbuild.dataset.iharmony.layout import PAIRS
-from ccbuild.dataset.text.stored import read_records
+from ccbuild.dataset.text.json_files import read_records
 
 
 def pair_records(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -14,7 +14,7 @@ from typing import Any
 from ccbuild.dataset.drops import Drop
 from ccbuild.dataset.iharmony import layout
 from ccbuild.dataset.iharmony.layout import Split
-from ccbuild.dataset.text.stored import format_lines, format_manifest, read_manifest, read_records
+from ccbuild.dataset.text.json_files import format_lines, format_manifest, read_manifest, read_records
 from ccbuild.dataset.text.tables import read_text
 from ccbuild.jobs.files import Content, digest
 from ccbuild.jobs.journal import Journal, SomeTask
@@ -55,7 +55,7 @@ class Subset:
         """Yield the pairs of the root's other subsets, whose splits this one must agree with."""
         for path in sorted(self.root.folder.glob(f"*/{layout.PAIRS}")):
             if path.parent.name != self.name:
-                yield from read_records(path, dict)
+                yield from (pair | {"subset": path.parent.name} for pair in read_records(path, dict))
 
     def build(
         self,
@@ -121,7 +121,7 @@ def open_subset(root: Path, name: str) -> Iterator[Subset]:
     layout.check_subset_name(name)
     with claim_output(root, "DATASET") as root_output, claim_output(root / name, "DATASET subset") as output:
         if (manifest := output.folder / layout.MANIFEST).is_file():
-            read_manifest(manifest, layout.FORMAT)  # never write over a later format
+            read_manifest(manifest, layout.FORMAT, dict)  # never write over a later format
         yield Subset(name, root_output, output)
 
 

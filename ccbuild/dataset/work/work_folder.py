@@ -3,9 +3,10 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ccbuild.dataset.names import without_suffix
-from ccbuild.dataset.text.stored import format_lines, format_manifest, read_manifest, read_records
+from ccbuild.dataset.text.json_files import format_lines, format_manifest, read_manifest, read_records
 from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import InputError
 from ccbuild.jobs.output import Output
@@ -61,13 +62,17 @@ def read_work(folder: Path) -> Work:
     if not (folder / MANIFEST).is_file():
         cause = "is not a finished WORK folder" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {cause}. Make it with: ccbuild extract-checkers PHOTOS -o WORK")
-    manifest = read_manifest(folder / MANIFEST, FORMAT)
+
+    def parse(manifest: dict[str, Any]) -> tuple[list[Path], Criteria, str]:
+        places = [folder.resolve() / place for place in reversed(manifest["photos"].values())]
+        return places, Criteria(**manifest["criteria"]), manifest["decisions"]
+
+    places, criteria, decisions = read_manifest(folder / MANIFEST, FORMAT, parse)
     photos = list(read_records(folder / PHOTOS, Photo.from_json))
     # WORK may have moved with the photos or without them.
-    places = [folder.resolve() / place for place in reversed(manifest["photos"].values())]
     found = (place for place in places if any((place / photo.name).is_file() for photo in photos))
     photos_folder = next(found, places[-1]).resolve()
-    return Work(folder, photos_folder, Criteria(**manifest["criteria"]), manifest["decisions"], photos)
+    return Work(folder, photos_folder, criteria, decisions, photos)
 
 
 def read_work_with_photos(folder: Path) -> Work:
@@ -97,4 +102,4 @@ def mask_owners(work: Work) -> dict[str, str]:
 def refuse_later_format(folder: Path) -> None:
     """Keep this ccbuild from writing over a WORK that it does not understand."""
     if (folder / MANIFEST).is_file():
-        read_manifest(folder / MANIFEST, FORMAT)
+        read_manifest(folder / MANIFEST, FORMAT, dict)

@@ -7,10 +7,10 @@ from torch import Tensor
 
 from ccbuild.images.pixels import size_of, to_float, to_uint8, white_level
 from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
+from ccbuild.models.computing import mixed_precision
 from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
 from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
 from ccbuild.models.iih.network import IntrinsicNetwork, Intrinsics
-from ccbuild.models.precision import mixed_precision
 from ccbuild.models.scoring.presets import square_mask, square_picture
 
 EPOCHS = 100

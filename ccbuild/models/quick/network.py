@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ccbuild.models.colour_map import TERMS, gain_map
-from ccbuild.models.precision import mixed_precision
+from ccbuild.models.computing import mixed_precision
 from ccbuild.models.quick.points import STEPS
 
 POINT_WIDTH = 32

@@ -77,14 +77,14 @@ def square_mask(mask: np.ndarray, side: int | None, filter: Filter = "bicubic") 
 
     A foreground so thin that resizing misses it keeps the pixels that it covers most.
     """
-    weights = (mask > 0).astype(np.float32)
+    marked = (mask > 0).view(np.uint8)
     if side is None or mask.shape == (side, side):
-        return weights
+        return marked.astype(np.float32)
     if filter == "aliased bilinear":
-        small = cv2.resize(weights, (side, side), interpolation=cv2.INTER_LINEAR)
+        small = cv2.resize(marked.astype(np.float32), (side, side), interpolation=cv2.INTER_LINEAR)
     else:
-        small = np.array(Image.fromarray(weights).resize((side, side), Image.Resampling.NEAREST))
+        small = np.array(Image.fromarray(marked).resize((side, side), Image.Resampling.NEAREST), np.float32)
     if small.any():
         return small
-    cover = cv2.resize(weights, (side, side), interpolation=cv2.INTER_AREA)
+    cover = cv2.resize(marked.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
     return (cover > cover.max() / 2).astype(np.float32)

@@ -2,29 +2,33 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 
+import cv2
 import numpy as np
 
-from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.dataset.drops import Drop, Reason, UnusableError, drop_for
 from ccbuild.dataset.iharmony.pairs import Pair
 from ccbuild.errors import InputError
 from ccbuild.images.masks import read_mask
-from ccbuild.images.pixels import size_of, to_uint8
-from ccbuild.images.reading import read_photo
+from ccbuild.images.pixels import Size, size_of, to_uint8
+from ccbuild.images.reading import photo_size, read_photo
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.models.scoring.presets import Filter, square_mask, square_picture
 
 PAIRS_IN_A_TASK = 10
+OVERSAMPLING = 4  # a reduced decode is then within a quarter pixel of its mask
 
 
 @dataclass(frozen=True, eq=False)
-class Foreground:
+class Truth:
     """What the pairs of one mask share."""
 
     real: np.ndarray  # (height, width, 3) uint8
     mask: np.ndarray  # (height, width) float32 weights
-    shape: tuple[int, ...]  # of the real image's file, before any resizing
+    size: Size  # of the real image's file, before any resizing
 
     @property
     def share(self) -> float:
@@ -33,14 +37,8 @@ class Foreground:
 
 @dataclass(frozen=True, eq=False)
 class Triples:
-    foreground: Foreground
+    truth: Truth
     composites: dict[Pair, np.ndarray]
-
-
-class UnusablePairError(InputError):
-    def __init__(self, message: str, reason: Reason = Reason.UNREADABLE) -> None:
-        super().__init__(message)
-        self.reason = reason
 
 
 def by_foreground(pairs: Iterable[Pair]) -> list[list[Pair]]:
@@ -49,58 +47,57 @@ def by_foreground(pairs: Iterable[Pair]) -> list[list[Pair]]:
     return [g[start : start + PAIRS_IN_A_TASK] for g in groups for start in range(0, len(g), PAIRS_IN_A_TASK)]
 
 
-def read_foreground(pair: Pair, side: int | None, filter: Filter = "bicubic") -> Foreground:
-    real, mask = to_uint8(read_photo(pair.real)), read_mask(pair.mask)
-    require_same_size(pair.mask, mask, real.shape)
-    if not mask.any():
-        raise UnusablePairError(
-            f"{pair.mask}: marks nothing. Take its pairs off the list.", Reason.EMPTY_MASK
-        )
-    return Foreground(square_picture(real, side, filter), square_mask(mask, side, filter), real.shape)
+def read_truth(pair: Pair, side: int | None, filter: Filter = "bicubic", *, exact: bool = True) -> Truth:
+    """Scores need `exact` pixels. Otherwise a large JPEG is decoded reduced, which is far quicker."""
+    real, size = _read_square(pair.real, side, filter, exact)
+    mask = read_mask(pair.mask)
+    require_same_size(pair.mask, size_of(mask), size)
+    if not cv2.hasNonZero(mask):
+        raise UnusableError(pair.mask, "It marks nothing. Take its pairs off the list.", Reason.EMPTY_MASK)
+    return Truth(real, square_mask(mask, side, filter), size)
 
 
 def read_composite(
-    pair: Pair, foreground: Foreground, side: int | None, filter: Filter = "bicubic"
+    pair: Pair, truth: Truth, side: int | None, filter: Filter = "bicubic", *, exact: bool = True
 ) -> np.ndarray:
-    composite = to_uint8(read_photo(pair.composite))
-    require_same_size(pair.composite, composite, foreground.shape)
-    return square_picture(composite, side, filter)
+    composite, size = _read_square(pair.composite, side, filter, exact)
+    require_same_size(pair.composite, size, truth.size)
+    return composite
 
 
-def require_same_size(path: object, picture: np.ndarray, shape: tuple[int, ...]) -> None:
-    if picture.shape[:2] != shape[:2]:
-        width, height = size_of(picture)
-        raise UnusablePairError(
-            f"{path}: is {width}x{height}, but its picture is {shape[1]}x{shape[0]}. Save them at one size.",
-            Reason.WRONG_SIZE,
-        )
+def require_same_size(path: Path, size: Size, wanted: Size) -> None:
+    if size != wanted:
+        cause = "It is {}x{}, but its picture is {}x{}. Save them at one size.".format(*size, *wanted)
+        raise UnusableError(path, cause, Reason.WRONG_SIZE)
+
+
+def _read_square(path: Path, side: int | None, filter: Filter, exact: bool) -> tuple[np.ndarray, Size]:
+    at_least = None if exact or side is None else OVERSAMPLING * side
+    picture = to_uint8(read_photo(path, at_least))
+    may_be_reduced = at_least and max(size_of(picture)) >= at_least
+    return square_picture(picture, side, filter), photo_size(path) if may_be_reduced else size_of(picture)
 
 
 def stream_triples(
-    pairs: Sequence[Pair], side: int, dropped: list[Drop], *, label: str, workers: int | None
+    pairs: Sequence[Pair], side: int, dropped: list[Drop], *, exact: bool, label: str, workers: int | None
 ) -> Iterator[Triples]:
     """Yield the pairs at `side` x `side`, decoded in parallel, and add the unusable ones to `dropped`."""
-    tasks = [(group, side) for group in by_foreground(pairs)]
-    for triples, drops in run_tasks(_read_triples, tasks, label=label, workers=workers):
+    read = partial(_read_triples, side=side, exact=exact)
+    for triples, drops in run_tasks(read, by_foreground(pairs), label=label, workers=workers):
         dropped += drops
         if triples and triples.composites:
             yield triples
 
 
-def _read_triples(task: tuple[list[Pair], int]) -> tuple[Triples | None, list[Drop]]:
-    pairs, side = task
+def _read_triples(pairs: list[Pair], side: int, exact: bool) -> tuple[Triples | None, list[Drop]]:
     try:
-        foreground = read_foreground(pairs[0], side)
+        truth = read_truth(pairs[0], side, exact=exact)
     except InputError as error:
         return None, [drop_for(pair.name, error) for pair in pairs]
     composites, drops = {}, []
     for pair in pairs:
         try:
-            composites[pair] = read_composite(pair, foreground, side)
+            composites[pair] = read_composite(pair, truth, side, exact=exact)
         except InputError as error:
             drops.append(drop_for(pair.name, error))
-    return Triples(foreground, composites), drops
-
-
-def drop_for(name: str, error: InputError) -> Drop:
-    return Drop(name, error.reason if isinstance(error, UnusablePairError) else Reason.UNREADABLE, str(error))
+    return Triples(truth, composites), drops

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -92,11 +93,13 @@ def load_examples(
     held_out: list[int] = []
     dropped: list[Drop] = []
     photos, sums = {}, torch.zeros(())
-    for triples in stream_triples(mine, model.side, dropped, label="Reading training pairs", workers=workers):
+    for triples in stream_triples(
+        mine, model.side, dropped, exact=False, label="Reading training pairs", workers=workers
+    ):
         pictures = _stack(triples)
         for pair, number in zip(triples.composites, store.add(model.examples(pictures)), strict=True):
             (held_out if pair.scene in scenes else training).append(number)
-        photos[pair.photo] = thumbnail(triples.foreground.real)
+        photos[pair.photo] = thumbnail(triples.truth.real)
         sums = sums + _moments(pictures)
 
     counts, drops, all_sums, all_photos = zip(
@@ -132,8 +135,8 @@ def require_room(folder: Path, model: Harmonizer, pairs: int) -> None:
 
 def _stack(triples: Triples) -> np.ndarray:
     """Return (N, side, side, 7) pictures: composite, real image and mask."""
-    real, mask = triples.foreground.real, (255 * triples.foreground.mask).astype(np.uint8)
-    return np.stack([np.dstack([composite, real, mask]) for composite in triples.composites.values()])
+    real, mask = triples.truth.real, (255 * triples.truth.mask).astype(np.uint8)
+    return np.stack([cv2.merge([composite, real, mask]) for composite in triples.composites.values()])
 
 
 def _moments(pictures: np.ndarray) -> Tensor:

@@ -15,7 +15,7 @@ from ccbuild.errors import InputError
 from ccbuild.jobs.files import digest, stamp, write_atomically
 from ccbuild.models.architecture import Architecture
 from ccbuild.models.harmonizer import Harmonizer
-from ccbuild.models.stored import Trained, read_trained
+from ccbuild.models.trained import Trained, read_trained
 from ccbuild.models.training.examples import Examples, held_out_scenes, load_examples, require_room
 from ccbuild.models.training.loop import train
 from ccbuild.models.training.plan import Plan

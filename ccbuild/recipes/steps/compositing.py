@@ -9,7 +9,7 @@ from ccbuild.curation.lighting.foreground_light import judge_foreground
 from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
 from ccbuild.curation.pairing.references import Draw
 from ccbuild.curation.pairing.subjects import Subject
-from ccbuild.curation.photos.real_images import frame_of
+from ccbuild.curation.photos.real_images import cropping_of
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.writer import Batch, Encoding, Origin, RealWriter
@@ -19,7 +19,7 @@ from ccbuild.dataset.work.photo import Photo
 from ccbuild.jobs.files import digest, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
-from ccbuild.lights.devices import relight_on
+from ccbuild.lights.relighting import relight_on
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class CompositeTask:
     def run(self, output: Output) -> Done:
         photo, settings = self.subject.photo, self.settings
         batch = Batch(output, settings.encoding, self.with_sheets)
-        frame = frame_of(photo, settings.encoding.max_size)
-        foregrounds, drops = choose_foregrounds(self.subject.masks, frame, settings.limits)
+        cropping = cropping_of(photo, settings.encoding.max_size)
+        foregrounds, drops = choose_foregrounds(self.subject.masks, cropping, settings.limits)
         batch.drop("masks", *drops)
         lasting = not any(drop.reason == Reason.UNREADABLE_MASK for drop in drops)
         draw = Draw(photo.light, self.candidates, settings.method, balanced=not photo.charts)

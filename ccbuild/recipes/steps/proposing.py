@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ccbuild.curation.photos.real_images import read_real
+from ccbuild.curation.photos.real_images import judge_unchanged, read_real
 from ccbuild.curation.segmenting.prompts import Guess
 from ccbuild.curation.segmenting.proposals import propose
 from ccbuild.dataset.drops import Drop, Reason
@@ -17,7 +17,6 @@ from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.images.boxes import Box
 from ccbuild.images.pixels import Size, shrink, size_of, to_float
 from ccbuild.images.reading import photo_size, read_photo
-from ccbuild.jobs.files import checksum
 
 PICTURE_SIDE = 2048
 SHOTS_COMPARED, COMPARED_SIDE = 12, 128
@@ -55,7 +54,8 @@ class Proposer:
     device: str
 
     def __call__(self, subject: PhotoFile | Scene) -> Proposed | Drop:
-        from ccbuild.models.sam import load_sam, using_threads
+        from ccbuild.models.computing import using_threads
+        from ccbuild.models.sam import load_sam
 
         sam = load_sam(self.model, self.device)
         try:
@@ -63,9 +63,8 @@ class Proposer:
             picture = read_real(file.path, file.photo, PICTURE_SIDE)
         except (InputError, MissingExtraError) as error:
             return Drop(subject.name, Reason.UNREADABLE, str(error))
-        if isinstance(subject, PhotoFile) and checksum(file.path) != file.photo.checksum:
-            detail = "It has changed since its chart was read. Run extract-checkers again."
-            return Drop(subject.name, Reason.CHANGED, detail)
+        if isinstance(subject, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
+            return drop
         with using_threads(1):  # sums differ with the number of threads, and so would the masks
             guesses = propose(picture, sam.encode, _charts_in_crop(file.photo, size_of(picture)))
         if not guesses:

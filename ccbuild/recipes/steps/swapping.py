@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from ccbuild.curation.pairing.foregrounds import ForegroundLimits, Frame, choose_foregrounds
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
+from ccbuild.curation.photos.real_images import Cropping
 from ccbuild.curation.swaps.choice import choose_swaps
 from ccbuild.curation.swaps.rounds import Judged, distinct_foregrounds, judge_shots
 from ccbuild.dataset.drops import Drop, Reason
@@ -51,8 +52,8 @@ class SwapTask:
         scene, settings = self.scene, self.settings
         batch = Batch(output, settings.encoding, self.with_sheets)
         size = fit_within(scene.size, settings.encoding.max_size)
-        frame = Frame(scene.size, Box.whole(scene.size), size)
-        foregrounds, unusable = choose_foregrounds(scene.masks, frame, settings.limits)
+        cropping = Cropping(scene.size, Box.whole(scene.size), size)
+        foregrounds, unusable = choose_foregrounds(scene.masks, cropping, settings.limits)
         foregrounds, repeated = distinct_foregrounds(foregrounds)
         batch.drop("masks", *unusable, *repeated)
         if foregrounds:

@@ -21,18 +21,17 @@ def format_manifest(format_version: int, **content: Any) -> str:
     )
 
 
-def read_manifest(path: Path, format_version: int) -> dict[str, Any]:
+def read_manifest(path: Path, format_version: int, parse: Callable[[dict[str, Any]], Record]) -> Record:
     """Return a manifest's content, unless a later ccbuild wrote it."""
     try:
         manifest = json.loads(read_text(path))
-        is_newer = manifest["format"] > format_version
-    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        if manifest["format"] <= format_version:
+            return parse(manifest)
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path}: is damaged. Remove it, and run the command that wrote it again."
         ) from error
-    if is_newer:
-        raise InputError(f"{path}: has format {manifest['format']}, from a later ccbuild. Upgrade ccbuild.")
-    return dict(manifest)
+    raise InputError(f"{path}: has format {manifest['format']}, from a later ccbuild. Upgrade ccbuild.")
 
 
 def format_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
