@@ -114,3 +114,16 @@ def test_kept_workers_serve_later_steps_and_end_with_the_block():
     assert os.getpid() not in first | later
     assert len(first | later) <= 2
     assert not any(map(psutil.pid_exists, first))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize("other_thread", [False, True])
+def test_a_small_job_forks_only_while_there_is_no_other_thread(other_thread):
+    code = f"""
+import operator, os, threading
+from ccbuild.jobs.parallel import run_tasks
+if {other_thread}:
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+print(os.getpid() in run_tasks(operator.call, [os.getpid] * 4, label="", workers=2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(other_thread)

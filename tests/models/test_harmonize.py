@@ -11,6 +11,7 @@ import ccbuild
 from ccbuild.errors import InputError
 from ccbuild.models.architecture import Architecture
 from ccbuild_cli.main import main
+from tests.files import picture_times
 
 
 def darkened(dtype=np.uint8):
@@ -72,3 +73,15 @@ def test_missing_or_foreign_weights_give_an_error_and_no_output(run, toy, tmp_pa
     fails(r"weights\.safetensors: is missing")
     (copy / "run.json").write_text(json.dumps(record | {"format": 99}))
     fails("has format 99")
+
+
+def test_a_folder_gives_the_same_bytes_on_any_workers_and_is_not_redone(run, toy, tmp_path):
+    inputs = run, toy / "Toy/composite_images", toy / "Toy/masks"
+    for workers in (1, 2):
+        ccbuild.harmonize(*inputs, tmp_path / str(workers), workers=workers)
+    before = picture_times(tmp_path / "2")
+    ccbuild.harmonize(*inputs, tmp_path / "2")
+    assert picture_times(tmp_path / "2") == before
+    assert all(
+        (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes() for name in before
+    )

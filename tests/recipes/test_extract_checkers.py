@@ -1,4 +1,7 @@
+import errno
+import os
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -139,3 +142,37 @@ def test_other_peoples_folders_and_later_formats_are_refused(project):
     (project / "work/work.json").write_text('{"format": 99}')
     with pytest.raises(ccbuild.InputError, match="later ccbuild"):
         extract(project)
+
+
+def test_a_subfolder_that_may_not_be_listed_is_named_and_costs_nothing_else(project, monkeypatch):
+    (locked := project / "photos/locked").mkdir()
+    scandir, access = os.scandir, os.access
+
+    def refusing(path):
+        if Path(path) == locked:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    monkeypatch.setattr(
+        os, "access", lambda path, *mode, **more: path != locked and access(path, *mode, **more)
+    )
+    photos = ccbuild.extract_checkers(project / "photos", project / "work").inputs["photos"]
+    assert photos.kept == 12
+    assert [(drop.name, drop.detail) for drop in photos.dropped] == [
+        ("locked", "There is no permission to read it.")
+    ]
+
+
+def test_masks_that_lie_among_the_photos_are_no_photos(project):
+    shutil.copytree(project / "masks", project / "photos", dirs_exist_ok=True)
+    options = {"masks": project / "photos", "assume_neutral": True}
+    assert (
+        ccbuild.extract_checkers(project / "photos", project / "work", **options).inputs["photos"].read == 12
+    )
+
+
+def test_a_manifest_that_lacks_a_field_is_named(project):
+    (project / "work/work.json").write_text('{"format": 1}')
+    with pytest.raises(ccbuild.InputError, match=r"work\.json: is damaged"):
+        ccbuild.make_composites(project / "work", project / "dataset", masks=project / "masks")

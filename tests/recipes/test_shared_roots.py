@@ -1,0 +1,58 @@
+"""A scene keeps one split across a root, also when each subset has other photos of it."""
+
+import shutil
+
+import cv2
+import pytest
+
+import ccbuild
+from tests.files import lines, picture_times
+
+
+@pytest.fixture
+def root(project):
+    ccbuild.make_composites(project / "work", project / "data", masks=project / "masks", references=2)
+    return project / "data"
+
+
+def reshot(path, gains):
+    """The same view, tinted and saved again."""
+    return cv2.multiply(cv2.imread(path), (*gains, 1))
+
+
+def splits(subset):
+    return {pair["scene"].removeprefix("later-"): pair["split"] for pair in lines(subset / "pairs.jsonl")}
+
+
+def test_another_works_photos_of_a_scene_follow_its_split(project, root):
+    for kind in ("photos", "masks"):
+        (project / "later" / kind).mkdir(parents=True)
+    for path in (project / "photos").iterdir():
+        cv2.imwrite(project / f"later/photos/later-{path.name}", reshot(path, (0.8, 0.9, 1)))
+    for path in (project / "masks").iterdir():
+        shutil.copy(path, project / f"later/masks/later-{path.name}")
+    ccbuild.extract_checkers(project / "later/photos", project / "later/work")
+
+    def build(output):
+        options = {"masks": project / "later/masks", "references": 2, "seed": 5, "name": "Later"}
+        ccbuild.make_composites(project / "later/work", output, **options)
+        return splits(output / "Later")
+
+    assert not build(project / "alone").items() <= splits(root / "HChecker").items()
+    assert build(root).items() <= splits(root / "HChecker").items()
+    assert ccbuild.check(root).passed
+    before = picture_times(root)
+    build(root)
+    assert picture_times(root) == before
+
+
+def test_a_multi_light_scene_follows_the_split_of_its_chart_photo(project, root):
+    for path in (project / "photos").iterdir():
+        (scene := project / "scenes" / f"later-{path.stem}").mkdir(parents=True)
+        for shot, gains in {"warm": (0.6, 0.8, 1), "cool": (1, 0.8, 0.6)}.items():
+            cv2.imwrite(scene / f"{shot}.jpg", reshot(path, gains))
+        shutil.copy(project / f"masks/{path.stem}_1.png", project / f"masks/later-{path.stem}.png")
+
+    ccbuild.make_hvidit(project / "scenes", root, masks=project / "masks", test_fraction=1)
+
+    assert splits(root / "HVIDIT").items() >= splits(root / "HChecker").items()
