@@ -34,6 +34,7 @@ test: install $(SEGMENTER) $(BROWSER_READY)
 # `make bench ONLY=relight` runs one.
 ONLY ?= *
 bench: install
+	$(BIN)/python -m compileall -q ccbuild cli  # as pip does, or each start would compile them
 	@set -e; for file in tests/benchmarks/bench_$(ONLY).py; do \
 		$(BIN)/python -m tests.benchmarks.$$(basename $$file .py); \
 	done

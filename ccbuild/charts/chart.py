@@ -20,7 +20,10 @@ class Fault(StrEnum):
     OUT_OF_LINE = "out-of-line"  # some other colour than they predict
 
 
-@dataclass(frozen=True, eq=False)
+NO_FAULTS = (None,) * PATCHES
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Chart:
     """A 24-patch chart. Patches are in reading order, dark skin first; points are (x, y) in pixels."""
 
@@ -30,7 +33,7 @@ class Chart:
     outline: np.ndarray  # (N, 2) convex polygon round the whole board; it may leave the photo
     quality: float  # 0-1: 1 when every patch is usable and one light explains them all
     fit_error: float = 0.0  # RMS misfit of the visible patches, as a share of the chart's contrast
-    faults: tuple[Fault | None, ...] = (None,) * PATCHES
+    faults: tuple[Fault | None, ...] = NO_FAULTS
 
     @property
     def light(self) -> Light:
@@ -52,6 +55,7 @@ class Chart:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Chart":
         """Return the chart that `to_json` wrote."""
+        faults = stored.get("faults", NO_FAULTS)
         return cls(
             centres=np.array(stored["centres"], np.float64),
             colours=np.array(stored["colours"], np.float64),
@@ -59,7 +63,7 @@ class Chart:
             outline=np.array(stored["outline"], np.float64),
             quality=float(stored["quality"]),
             fit_error=float(stored.get("fit_error", 0)),
-            faults=tuple(fault and Fault(fault) for fault in stored.get("faults", cls.faults)),
+            faults=tuple(fault and Fault(fault) for fault in faults) if any(faults) else NO_FAULTS,
         )
 
 

@@ -2,30 +2,40 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.inputs import write_photos
-from tests.benchmarks.timing import CCBUILD, fresh, peak_memory, show
+from tests.benchmarks.inputs import write_photos, write_scenes
+from tests.benchmarks.timing import CCBUILD, fresh, peak_memory, race, show
 
 LARGE, LARGE_SIZE = 200, (4000, 3000)
+SHOTS = 4
 SMALL, SMALL_SIZE = (1000, 10_000), (256, 192)
 
 
+def write_inputs(folder, count, size):
+    """As many shots as photos."""
+    return write_scenes(write_photos(folder, count, size), SHOTS, count // SHOTS)
+
+
 def commands(folder):
-    work, dataset = folder / "work", folder / "dataset"
+    work, dataset, swapped = folder / "work", folder / "dataset", folder / "swapped"
     return {
         work: [CCBUILD, "extract-checkers", folder / "photos", "-o", work],
         dataset: [CCBUILD, "make-composites", work, "--masks", folder / "labels", "-o", dataset],
+        swapped: [CCBUILD, "make-hvidit", folder / "scenes", "--masks", folder / "labels", "-o", swapped],
     }
+
+
+def clear(output):
+    fresh(output)
+    os.sync()  # or this run would pay for the last one's writes
 
 
 def reruns_and_workers(folder):
     for output, command in commands(folder).items():
-        seconds = {}
-        for name, options in (("1 worker", ["--workers=1"]), ("2 workers", ["--workers=2"])):
-            fresh(output)
-            os.sync()  # or this run would pay for the last one's writes
-            seconds[name] = measure([*command, *options])[0]
+        runs = {f"{n} worker{'s' * (n > 1)}": partial(measure, [*command, f"--workers={n}"]) for n in (1, 2)}
+        seconds = race(runs, rounds=2, before=partial(clear, output))
         seconds["rerun, nothing changed"] = measure(command)[0]
         show(f"{command[1]}, {LARGE} photos of 12 MP", seconds, "1 worker")
         share = seconds["rerun, nothing changed"] / seconds["2 workers"]
@@ -43,7 +53,7 @@ def measure(command):
 def growth(scratch):
     costs = {}
     for count in SMALL:
-        for command in commands(write_photos(scratch / str(count), count, SMALL_SIZE)).values():
+        for command in commands(write_inputs(scratch / str(count), count, SMALL_SIZE)).values():
             costs.setdefault(command[1], []).append(measure(command))
         pairs = len(list(scratch.glob(f"{count}/dataset/*/composite_images/*")))
         print(f"\n{count} photos of {SMALL_SIZE[0]} px gave {pairs} pairs")
@@ -55,7 +65,7 @@ def growth(scratch):
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        reruns_and_workers(write_photos(Path(scratch), LARGE, LARGE_SIZE))
+        reruns_and_workers(write_inputs(Path(scratch), LARGE, LARGE_SIZE))
     with tempfile.TemporaryDirectory() as scratch:
         growth(Path(scratch))
 

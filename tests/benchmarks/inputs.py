@@ -35,9 +35,9 @@ def write_photos(folder, count, size, suffix=".jpg", share=None):
     return folder
 
 
-def write_scenes(folder, shots=4):
-    """Each of the folder's photos becomes a scene, shot under several colours of light."""
-    for path in (folder / "photos").iterdir():
+def write_scenes(folder, shots, count=None):
+    """The folder's first `count` photos each become a scene, shot under several colours of light."""
+    for path in sorted((folder / "photos").iterdir())[:count]:
         photo = cv2.imread(path, cv2.IMREAD_UNCHANGED)
         (folder / "scenes" / path.stem).mkdir(parents=True)
         for shot, warmth in enumerate(np.linspace(0.6, 1, shots)):

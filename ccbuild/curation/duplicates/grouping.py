@@ -124,7 +124,7 @@ def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> 
 
 
 def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Couple]:
-    values = hashes.read(0, len(hashes))["code"]
+    values = np.concatenate(list(hashes.batches()))["code"]
     pairs = shortlist(hashes, groups, length=1, fewest_votes=1)
     return {pair for pair in pairs if np.bitwise_count(values[pair[0]] ^ values[pair[1]]) <= COPY_HASH_BITS}
 
@@ -153,7 +153,9 @@ def _verify(
 ) -> dict[Couple, Alignment]:
     batches = _Batches(sorted(pairs), fingerprints)
     results = run_tasks(_compare_batch, batches, label=label, workers=workers)
-    return dict(zip(batches.pairs, chain.from_iterable(results), strict=True))
+    distinct: dict[Alignment, Alignment] = {}  # most pairs do not fit, and can share a few records
+    alignments = (distinct.setdefault(each, each) for each in chain.from_iterable(results))
+    return dict(zip(batches.pairs, alignments, strict=True))
 
 
 def _compare_batch(batch: Couples) -> list[Alignment]:

@@ -56,7 +56,9 @@ class _Matching:
     workers: int | None
 
     def key(self) -> str:
-        return digest(_contents(self.photos), [[c.outline.tolist() for c in p.charts] for p in self.photos])
+        return digest(
+            _contents(self.photos), [digest([c.outline.tolist() for c in p.charts]) for p in self.photos]
+        )
 
     def run(self, output: Output) -> Done:
         matches = match_photos(_fingerprints(output.folder, self.photos), self.workers)

@@ -5,25 +5,23 @@ count together if they agree on how the camera turned. Codes are searched by sor
 rotations of their bits and looking a few places to either side.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, product
 from typing import IO
 
 import numpy as np
 
 from ccbuild.curation.duplicates.features import DESCRIPTOR_LENGTH
+from ccbuild.curation.duplicates.partition import partition
 
 BITS = 64
 ROTATIONS = 16
 WINDOW = 4
 FURTHEST_VOTE = 20  # bits; unrelated codes differ in about 32
-CHUNK = 1 << 16  # codes compared at a time, to stay in the cache
 DIRECTIONS = 16
-# Codes sorted at a time. More are divided by their leading bits, and each part costs a pass over them all.
-PART, MOST_PART_BITS = 1 << 19, 4
+PART, MOST_PART_BITS = 1 << 17, 10  # codes sorted at a time; more are divided by their leading bits
 
-_RECORD = np.dtype([("code", np.uint64), ("tag", np.uint32)])
+_RECORD = np.dtype([("code", np.uint64), ("tag", np.uint32), ("nearest", np.uint32)])
 _TAG_BITS = 25  # a photo's number and a direction; the distance takes the other 7
 _NOBODY = np.uint32(127 << _TAG_BITS)
 MOST_PHOTOS = (1 << _TAG_BITS) // DIRECTIONS
@@ -64,25 +62,25 @@ def tag(photo: int, axes: np.ndarray) -> np.ndarray:
 
 
 class Codes:
-    """The codes with their tags, in the order of the photos. In a file, since they outweigh all else."""
+    """The codes with their tags. In a file, since they outweigh all else."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self.bounds = [0]  # photo n has the codes from bounds[n] to bounds[n + 1]
+        self._count = 0
 
     def __len__(self) -> int:
-        return self.bounds[-1]
+        return self._count
 
     def add(self, codes: np.ndarray, tags: np.ndarray) -> None:
-        """Add the next photo's."""
         records = np.empty(len(codes), _RECORD)
-        records["code"], records["tag"] = codes, tags
+        records["code"], records["tag"], records["nearest"] = codes, tags, _NOBODY
         self._file.write(records.tobytes())
-        self.bounds.append(len(self) + len(codes))
+        self._count += len(codes)
 
-    def read(self, start: int, stop: int) -> np.ndarray:
-        self._file.seek(start * _RECORD.itemsize)
-        return np.frombuffer(self._file.read((stop - start) * _RECORD.itemsize), _RECORD)
+    def batches(self) -> Iterator[np.ndarray]:
+        self._file.seek(0)
+        while content := self._file.read(PART * _RECORD.itemsize):
+            yield np.frombuffer(content, _RECORD)
 
 
 def shortlist(codes: Codes, groups: np.ndarray, length: int, fewest_votes: int) -> set[Couple]:
@@ -90,16 +88,26 @@ def shortlist(codes: Codes, groups: np.ndarray, length: int, fewest_votes: int) 
 
     `groups` holds a label for each photo.
     """
-    nearest = _nearest_elsewhere(codes, groups)
+    if not len(codes):
+        return set()
+    bits, batches = min((len(codes) // PART).bit_length(), MOST_PART_BITS), codes.batches()
+    for turn in range(0, BITS, BITS // ROTATIONS):
+        batches = _searched(batches, turn, bits, groups)
     numbers = list(range(len(groups)))  # so that the pairs share their integers
     pairs: set[Couple] = set()
-    for photo, (start, stop) in zip(numbers, pairwise(codes.bounds), strict=True):
-        if start < stop:
-            candidates, votes = _count_votes(codes.read(start, stop)["tag"], nearest[start:stop])
+    for part in partition(batches, lambda records: _photos(records) % 2**bits, 2**bits):
+        part = part.take(np.argsort(part["tag"]))
+        for records in np.split(part, np.flatnonzero(np.diff(_photos(part))) + 1):
+            photo = numbers[_photos(records)[0]]
+            candidates, votes = _count_votes(records["tag"], records["nearest"])
             best = np.argsort(-votes, kind="stable")[: min(length, (votes >= fewest_votes).sum())]
             others = (numbers[other] for other in candidates[best].tolist())
             pairs.update((min(photo, other), max(photo, other)) for other in others)
     return pairs
+
+
+def _photos(records: np.ndarray) -> np.ndarray:
+    return records["tag"] // DIRECTIONS
 
 
 def _count_votes(tags: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -114,39 +122,32 @@ def _count_votes(tags: np.ndarray, nearest: np.ndarray) -> tuple[np.ndarray, np.
     return candidates, (votes + np.roll(votes, 1, axis=1)).max(axis=1)
 
 
-def _nearest_elsewhere(codes: Codes, groups: np.ndarray) -> np.ndarray:
-    """Return for each code the nearest one found in another group, as its distance followed by its tag."""
-    nearest = np.full(len(codes), _NOBODY)
-    part_bits = min((len(codes) // PART).bit_length(), MOST_PART_BITS)
-    for turn, part in product(range(0, BITS, BITS // ROTATIONS), range(2**part_bits) if len(codes) else []):
-        places, records = _part(codes, turn, part_bits, part)
-        order = _sorted_order(records["code"], turn)
-        for start in range(0, len(order), CHUNK):
-            chunk = order[start : start + CHUNK + WINDOW]
-            at = places[chunk]
-            nearest[at] = _nearest_in_window(
-                records["code"][chunk], records["tag"][chunk], groups, nearest[at]
-            )
-    return nearest
+def _searched(
+    batches: Iterable[np.ndarray], turn: int, bits: int, groups: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Yield the records, each with the distance and tag of the nearest code yet found in another group."""
+
+    def leading(records: np.ndarray) -> np.ndarray:
+        return _rotated(records["code"], turn) >> np.uint64(BITS - bits)
+
+    def search(part: np.ndarray) -> np.ndarray:
+        records = part.take(_sorted_order(part["code"], turn))
+        code, tags, nearest = (records[field].copy() for field in ("code", "tag", "nearest"))
+        records["nearest"] = _nearest_in_window(code, tags, groups, nearest)
+        return records
+
+    return map(search, partition(batches, leading, 2**bits))
 
 
-def _part(codes: Codes, turn: int, bits: int, part: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the places and records of the codes whose leading `bits`, after the turn, spell `part`."""
-    shift = np.uint64(BITS - turn - max(bits, 1))
-    places, chosen = [], []
-    for start in range(0, len(codes), CHUNK):
-        records = codes.read(start, start + CHUNK)
-        inside = np.flatnonzero((records["code"] >> shift) & np.uint64(2**bits - 1) == part)
-        places.append(inside + start)
-        chosen.append(records.take(inside))
-    return np.concatenate(places), np.concatenate(chosen)
+def _rotated(codes: np.ndarray, turn: int) -> np.ndarray:
+    return codes << np.uint64(turn) | codes >> np.uint64(-turn % BITS)
 
 
 def _sorted_order(codes: np.ndarray, turn: int) -> np.ndarray:
     """Return the order of the codes by their leading bits, after rotating them left by `turn` bits."""
     # Sorting keys that carry their index is several times faster than argsort, and leaves no ties.
     index_mask = np.uint64((1 << len(codes).bit_length()) - 1)
-    keys = codes << np.uint64(turn) | codes >> np.uint64(-turn % BITS)
+    keys = _rotated(codes, turn)
     keys &= ~index_mask
     keys |= np.arange(len(codes), dtype=np.uint64)
     keys.sort()
