@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import cv2
+import torch
+from threadpoolctl import threadpool_limits
 
 import ccbuild
 from tests import trainers
@@ -104,9 +106,15 @@ def compare(folder, command, arguments, options, loop):
     print(f"  {f'{command} {detail}':28}{figures}{seconds['python'] / seconds['loop']:10.2f}")
 
 
-def main(chosen):
+def use_one_core():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+
+
+def main(chosen):
+    use_one_core()
     for name, (count, size, suffix, share) in SETS.items():
         if all(word in name for word in chosen):
             print(f"\n{name:30}{'loop, s':>10}{'Python':>10}{'shell':>10}{'of loop':>10}")
