@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ def read_votes(path: Path) -> Votes:
     """Names that differ only in letter case or spacing are one method, spelt as it first appears."""
     methods: dict[str, tuple[int, str]] = {}
 
+    @cache
     def number(name: str) -> int:
         name = " ".join(unicodedata.normalize("NFKC", name).split())
         return methods.setdefault(name.casefold(), (len(methods), name))[0]
@@ -48,7 +50,9 @@ def read_votes(path: Path) -> Votes:
 
 
 def _count(row: Row) -> float:
-    text = next((row.cells[column] for column in COUNT_COLUMNS if column in row.cells), "1")
+    if row.cells.keys().isdisjoint(COUNT_COLUMNS):
+        return 1
+    text = next(row.cells[column] for column in COUNT_COLUMNS if column in row.cells)
     if not text:
         raise InputError(f"{row.place}: the count is empty. Fill it in, or remove the row.")
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):

@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from ccbuild import __version__
 from ccbuild.jobs.files import digest, stamp, write_atomically
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.jobs.output import Output, append_line, read_lines
 from ccbuild.jobs.parallel import run_tasks
 
@@ -45,13 +46,14 @@ class Journal(Generic[SomeTask]):
     ) -> None:
         """`still_holds` can reject a remembered result, for inputs that a task uses only in part."""
         self._output = output
+        self._tasks = tasks
         self._path: Path = output.state / f"{name}.jsonl"
         self._keys = [digest(__version__, task.key()) for task in tasks]
-        self._pending = dict(zip(self._keys, tasks, strict=True))
+        self._pending = {key: number for number, key in enumerate(self._keys)}
         self._entries: dict[str, bytes] = {}  # compressed JSON: as objects they take twenty times the memory
         for entry in read_lines(self._path):
-            task = self._pending.get(entry["key"]) if isinstance(entry, dict) else None
-            if task and self._is_intact(entry) and still_holds(task, entry["result"]):
+            number = self._pending.get(entry["key"]) if isinstance(entry, dict) else None
+            if number is not None and self._is_intact(entry) and still_holds(tasks[number], entry["result"]):
                 self._entries[entry["key"]] = _pack(json.dumps(entry))
                 del self._pending[entry["key"]]
 
@@ -68,12 +70,12 @@ class Journal(Generic[SomeTask]):
 
     def finish(self, label: str, workers: int | None) -> None:
         """Run the tasks that are left."""
-        tasks = list(self._pending.values())
+        tasks = LazyList(self._tasks.__getitem__, list(self._pending.values()))
         self._record(run_tasks(partial(_run, self._output), tasks, label=label, workers=workers))
 
     def finish_here(self) -> None:
         """The same, one by one, for tasks that spread their own work over the cores."""
-        self._record(_run(self._output, task) for task in self._pending.values())
+        self._record(_run(self._output, self._tasks[number]) for number in self._pending.values())
 
     def _record(self, entries: Iterator[dict[str, Any]]) -> None:
         # Outdated entries are forgotten first, because the tasks overwrite their files.

@@ -3,17 +3,20 @@
 import json
 import os
 import platform
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeGuard
 
+import numpy as np
+
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.jobs.files import PARTIAL_PREFIX, Content, cannot_write, write_atomically
 
 STATE_FOLDER = ".ccbuild"
-LEDGER = "written.log"
+LEDGER, NEXT_LEDGER = "written.log", "kept.log"
 LOCK_SECONDS = 1  # the workers of a killed run hold its lock until they notice
 
 
@@ -37,18 +40,22 @@ class Output:
 
     def keep_only(self, names: Iterable[str]) -> None:
         """Delete each file that any run wrote here and that is not among `names`."""
-        kept, logs = set(names), list(self.state.glob("written*.log"))
+        logs, ledger = list(self.state.glob("written*.log")), self.state / NEXT_LEDGER
+        write_atomically(ledger, (f"{json.dumps(name)}\n" for name in names))
+        kept = np.sort(
+            np.fromiter(map(hash, read_lines(ledger)), np.int64)
+        ).data  # a tenth of the memory of the names
         folders = {"", STATE_FOLDER}
         for name in (name for log in logs for name in read_lines(log) if _is_inside(name)):
             folders.add(name.rpartition("/")[0])
-            if name not in kept:
+            if bisect_left(kept, hash(name)) == bisect_right(kept, hash(name)):
                 (self.folder / name).unlink(missing_ok=True)
         for folder in sorted(folders, reverse=True):
             for partial in (self.folder / folder).glob(f"{PARTIAL_PREFIX}*"):
                 partial.unlink(missing_ok=True)
             with suppress(OSError):  # only an empty folder goes
                 (self.folder / folder).rmdir()
-        write_atomically(self.state / LEDGER, (f"{json.dumps(name)}\n" for name in sorted(kept)))
+        ledger.replace(self.state / LEDGER)
         for log in logs:
             if log.name != LEDGER:
                 log.unlink()

@@ -13,6 +13,7 @@ from ccbuild.lights.light import Light
 from ccbuild.lights.paper import fit_paper
 
 CACHED_FITS = 32768  # about 1.5 kB each
+CACHED_CAMERAS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def _cached_fit(method: Method, measured: bytes, stops: float) -> np.ndarray:
     return coefficients
 
 
-@lru_cache(maxsize=CACHED_FITS)
+@lru_cache(maxsize=CACHED_CAMERAS)
 def _cached_camera(measured: bytes) -> Camera:
     """Every exposure of a light shares this fit."""
     return fit_camera(_patches_in(measured))

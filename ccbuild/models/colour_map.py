@@ -54,7 +54,7 @@ def recolour_foreground(picture: np.ndarray, mask: np.ndarray, colour_map: Tenso
     """Return a copy of a uint8 or uint16 picture whose foreground has passed through a map."""
     white = np.iinfo(picture.dtype).max
     result = picture.copy()
-    pixels, foreground = result.reshape(-1, 3), np.flatnonzero(mask)
+    pixels, foreground = result.reshape(-1, 3), np.flatnonzero(mask > 0)
     for start in range(0, len(foreground), PIXELS_AT_ONCE):
         places = foreground[start : start + PIXELS_AT_ONCE]
         colours = torch.from_numpy(

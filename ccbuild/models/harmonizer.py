@@ -7,6 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ccbuild.images.pixels import resize, size_of, to_uint8
+from ccbuild.models.scoring.presets import square_mask, square_picture
+from ccbuild.models.scoring.triples import OVERSAMPLING
+
 
 @dataclass(frozen=True)
 class Regimen:
@@ -26,6 +30,14 @@ class Harmonizer(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def look_at(self, picture: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a picture of any size as uint8, and its mask as float32 weights, at the model's side."""
+        # Bicubic resizing of every pixel would take far longer than the model.
+        width, height = (min(side, OVERSAMPLING * self.side) for side in size_of(picture))
+        if picture.size > 4 * 3 * width * height:
+            picture = resize(picture, (width, height))
+        return square_picture(to_uint8(picture), self.side), square_mask(mask, self.side)
 
     @abstractmethod
     def regimen(self, pairs: int) -> Regimen:

@@ -24,6 +24,7 @@ from ccbuild.images.folders import find_pictures
 from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.journal import Journal
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.jobs.output import claim_output
 from ccbuild.reports.work import work_report
 
@@ -65,11 +66,13 @@ def extract_checkers(
     ):
         work.refuse_later_format(output)
         decisions = read_decisions(output / work.DECISIONS, ids)
-        surveys = (
-            Survey(photos / name, name, ids[name], detector, decisions.get(name).centres(), known[name])
-            for name in names
-        )
-        surveying = Journal(claimed, "surveys", list(surveys))
+
+        def survey(name: str) -> Survey:
+            return Survey(
+                photos / name, name, ids[name], detector, decisions.get(name).centres(), known[name]
+            )
+
+        surveying = Journal(claimed, "surveys", LazyList(survey, names))
         surveying.finish("Reading photos", workers)
         notes += _first_few([each["note"] for each in surveying.results() if each["note"]])
         measured = develop_photos([Photo.from_json(each["record"]) for each in surveying.results()])

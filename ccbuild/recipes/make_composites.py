@@ -10,7 +10,7 @@ from ccbuild.curation.pairing.light_splits import Precedents
 from ccbuild.curation.pairing.lookalikes import lookalike_photos
 from ccbuild.curation.pairing.planning import Paths, as_paths, plan_lights
 from ccbuild.curation.pairing.splits import Splitter
-from ccbuild.curation.pairing.subjects import Subjects, find_subjects
+from ccbuild.curation.pairing.subjects import Subject, Subjects, find_subjects
 from ccbuild.dataset.iharmony.census import Census
 from ccbuild.dataset.iharmony.layout import Split, check_subset_name
 from ccbuild.dataset.iharmony.subset import choose_for_sheets, open_subset
@@ -18,6 +18,7 @@ from ccbuild.dataset.iharmony.writer import Encoding
 from ccbuild.dataset.summary import Summary
 from ccbuild.errors import InputError
 from ccbuild.jobs.cluster import using_scheduler
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.lights.devices import device_name
 from ccbuild.lights.methods import method_named
 from ccbuild.recipes.steps.compositing import CompositeTask, Settings
@@ -68,13 +69,13 @@ def make_composites(
         precedents = Precedents(subset.pairs_elsewhere(), lookalike_photos(subset, subjects.work, workers))
         plan = plan_lights(subjects, lights, method, limits, splitter, split_lists, precedents)
         shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
-        tasks = []
-        for subject in subjects.masked:
+
+        def task_for(subject: Subject) -> CompositeTask:
             photo = subject.photo
             candidates = plan.pool_for(photo).candidates(photo, CANDIDATES_PER_REFERENCE * references)
-            tasks.append(
-                CompositeTask(subject, plan.splits[photo.name], candidates, settings, photo.name in shown)
-            )
+            return CompositeTask(subject, plan.splits[photo.name], candidates, settings, photo.name in shown)
+
+        tasks = LazyList(task_for, subjects.masked)
         built = subset.build(tasks, "Relighting", workers, CompositeTask.still_holds)
         census = Census(built.pairs())
 

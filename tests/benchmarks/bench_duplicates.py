@@ -10,7 +10,6 @@ import sys
 import time
 from functools import partial
 from itertools import combinations, islice
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
@@ -20,7 +19,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 import ccbuild
-from ccbuild.curation.duplicates.fingerprints import StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
 from ccbuild.curation.duplicates.grouping import match_photos
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink
@@ -105,18 +104,17 @@ def distinct_pictures():
             yield np.ascontiguousarray(change(read_photo(path)))
 
 
-def group(count, folder):
-    files = [Path(folder, str(number)) for number in range(count)]
-    for file, picture in zip(files, islice(distinct_pictures(), count), strict=True):
-        file.write_bytes(fingerprint(picture).to_bytes())
-    match_photos(StoredFingerprints(files), workers=1)
+def group(count):
+    with spooled_fingerprints() as spool:
+        for picture in islice(distinct_pictures(), count):
+            spool.add(fingerprint(picture).to_bytes())
+        match_photos(spool, workers=1)
 
 
 def growth():
     print("\nDecoding, fingerprints and matching")
     for count in (GROWTH_FROM, 10 * GROWTH_FROM):
-        with TemporaryDirectory() as folder:
-            seconds = race({"": partial(group, count, folder)}, 1, time.process_time)[""]
+        seconds = race({"": partial(group, count)}, 1, time.process_time)[""]
         print(f"  {count:6} photos{seconds:8.1f} s{seconds / count * 1000:8.1f} ms a photo")
 
 

@@ -1,6 +1,7 @@
 """Large jobs: reruns, two workers against one, and ten times the photos."""
 
 import os
+import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,10 @@ def commands(folder):
     }
 
 
+def run(command):
+    subprocess.run(command, check=True, capture_output=True)
+
+
 def clear(output):
     fresh(output)
     os.sync()  # or this run would pay for the last one's writes
@@ -34,9 +39,9 @@ def clear(output):
 
 def reruns_and_workers(folder):
     for output, command in commands(folder).items():
-        runs = {f"{n} worker{'s' * (n > 1)}": partial(measure, [*command, f"--workers={n}"]) for n in (1, 2)}
+        runs = {f"{n} worker{'s' * (n > 1)}": partial(run, [*command, f"--workers={n}"]) for n in (1, 2)}
         seconds = race(runs, rounds=2, before=partial(clear, output))
-        seconds["rerun, nothing changed"] = measure(command)[0]
+        seconds["rerun, nothing changed"] = race({"": partial(run, command)})[""]
         show(f"{command[1]}, {LARGE} photos of 12 MP", seconds, "1 worker")
         share = seconds["rerun, nothing changed"] / seconds["2 workers"]
         print(f"  the rerun takes {share:.3f} of the first run")

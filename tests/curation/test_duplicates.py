@@ -9,11 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.curation.duplicates.fingerprints import Fingerprint, StoredFingerprints, fingerprint
+from ccbuild.curation.duplicates.fingerprints import Fingerprint, fingerprint
 from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
 from ccbuild.curation.duplicates.matches import Match
 from ccbuild.images.pixels import resize, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.samples.scenes import render_scene
 from tests.benchmarks.bench_duplicates import precision_and_recall
 
@@ -173,7 +174,10 @@ def test_planted_copies_are_found_among_tiny_images_in_memory_that_grows_with_th
         file.write_bytes(fingerprint(rng.integers(256, size=(8, 8, 3), dtype=np.uint8)).to_bytes())
     for count in (750, 3000):
         tracemalloc.start()
-        matches = match_photos(StoredFingerprints([*files[:count], files[7], files[500]]), workers=1)
+        stored = LazyList(
+            lambda file: Fingerprint.from_bytes(file.read_bytes()), [*files[:count], files[7], files[500]]
+        )
+        matches = match_photos(stored, workers=1)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert levels(matches) == {(7, count): True, (500, count + 1): True}

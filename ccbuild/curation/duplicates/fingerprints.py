@@ -5,7 +5,6 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -67,19 +66,6 @@ class Fingerprint:
             sketch=sketch.reshape(rows, columns),
             features=Features(points, axes, np.hstack([nibbles >> 4, nibbles & 15])),
         )
-
-
-@dataclass(frozen=True)
-class StoredFingerprints(Sequence[Fingerprint]):
-    """Fingerprints in files, one each, read whenever one is asked for."""
-
-    paths: Sequence[Path]
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: int) -> Fingerprint:  # type: ignore[override]
-        return Fingerprint.from_bytes(self.paths[index].read_bytes())
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
 from tempfile import TemporaryFile
 
@@ -30,6 +29,7 @@ from ccbuild.curation.duplicates.shortlist import (
     tag,
 )
 from ccbuild.errors import InputError
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.jobs.parallel import run_tasks
 
 SHORTLIST_LENGTH = 8
@@ -129,36 +129,25 @@ def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Couple]:
     return {pair for pair in pairs if np.bitwise_count(values[pair[0]] ^ values[pair[1]]) <= COPY_HASH_BITS}
 
 
-Couples = tuple[list[Couple], dict[int, Fingerprint]]
-
-
-@dataclass(frozen=True)
-class _Batches(Sequence[Couples]):
-    """Pairs in small batches, each with just its own fingerprints, fetched when its turn comes."""
-
-    pairs: list[Couple]
-    fingerprints: Sequence[Fingerprint]
-
-    def __len__(self) -> int:
-        return -(-len(self.pairs) // PAIRS_PER_TASK)
-
-    def __getitem__(self, index: int) -> Couples:  # type: ignore[override]
-        start = range(0, len(self.pairs), PAIRS_PER_TASK)[index]
-        pairs = self.pairs[start : start + PAIRS_PER_TASK]
-        return pairs, {photo: self.fingerprints[photo] for photo in set().union(*pairs)}
+Batch = tuple[list[Couple], dict[int, Fingerprint]]  # a few pairs, with just their own fingerprints
 
 
 def _verify(
     fingerprints: Sequence[Fingerprint], pairs: set[Couple], label: str, workers: int | None
 ) -> dict[Couple, Alignment]:
-    batches = _Batches(sorted(pairs), fingerprints)
-    results = run_tasks(_compare_batch, batches, label=label, workers=workers)
+    ordered = sorted(pairs)
+
+    def batch_from(start: int) -> Batch:
+        some = ordered[start : start + PAIRS_PER_TASK]
+        return some, {photo: fingerprints[photo] for photo in set().union(*some)}
+
+    batches = LazyList(batch_from, range(0, len(ordered), PAIRS_PER_TASK))
+    results = chain.from_iterable(run_tasks(_compare_batch, batches, label=label, workers=workers))
     distinct: dict[Alignment, Alignment] = {}  # most pairs do not fit, and can share a few records
-    alignments = (distinct.setdefault(each, each) for each in chain.from_iterable(results))
-    return dict(zip(batches.pairs, alignments, strict=True))
+    return {pair: distinct.setdefault(each, each) for pair, each in zip(ordered, results, strict=True)}
 
 
-def _compare_batch(batch: Couples) -> list[Alignment]:
+def _compare_batch(batch: Batch) -> list[Alignment]:
     pairs, fingerprints = batch
     return [compare(fingerprints[first], fingerprints[second]) for first, second in pairs]
 

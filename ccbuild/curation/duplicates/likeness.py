@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from ccbuild.curation.duplicates.fingerprints import StoredFingerprints
+from ccbuild.curation.duplicates.fingerprints import Fingerprint
 from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
 from ccbuild.curation.duplicates.matches import Match
 from ccbuild.dataset.text.tables import read_text
@@ -14,6 +14,7 @@ from ccbuild.dataset.work.photo import Photo
 from ccbuild.errors import InputError
 from ccbuild.jobs.files import digest
 from ccbuild.jobs.journal import Done, Journal
+from ccbuild.jobs.lazy import LazyList
 from ccbuild.jobs.output import Output
 
 
@@ -21,7 +22,7 @@ from ccbuild.jobs.output import Output
 class Likeness:
     names: list[str]  # of the readable photos; matches index this list
     matches: list[Match]
-    fingerprints: StoredFingerprints
+    fingerprints: Sequence[Fingerprint]
 
     @classmethod
     def read(cls, folder: Path, photos: Sequence[Photo]) -> "Likeness":
@@ -72,5 +73,8 @@ def _contents(photos: Sequence[Photo]) -> str:
     return digest([(photo.name, photo.checksum) for photo in photos])
 
 
-def _fingerprints(folder: Path, photos: Sequence[Photo]) -> StoredFingerprints:
-    return StoredFingerprints([folder / work.fingerprint_name(photo.id) for photo in photos if photo.size])
+def _fingerprints(folder: Path, photos: Sequence[Photo]) -> Sequence[Fingerprint]:
+    def read(photo: Photo) -> Fingerprint:
+        return Fingerprint.from_bytes((folder / work.fingerprint_name(photo.id)).read_bytes())
+
+    return LazyList(read, [photo for photo in photos if photo.size])

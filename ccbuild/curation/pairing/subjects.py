@@ -18,7 +18,7 @@ from ccbuild.dataset.work.work_folder import Work, mask_owners, read_work_with_p
 from ccbuild.errors import InputError, MissingExtraError, cause_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Subject:
     """A kept photo that has masks."""
 

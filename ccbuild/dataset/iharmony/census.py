@@ -26,7 +26,7 @@ class Census:
         self.masks: dict[str, MaskFacts] = {}
         self.figures = {name: array("d") for name in FIGURES}  # a value for each pair
         self.sheets: dict[str, list[dict[str, Any]]] = defaultdict(list)  # the pairs that each one shows
-        self._values: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._values: dict[tuple[str, str], set[int]] = defaultdict(set)  # hashes, which are smaller
         for pair in pairs:
             self._add(pair)
 
@@ -37,7 +37,7 @@ class Census:
     def _add(self, pair: dict[str, Any]) -> None:
         self.pairs[pair["split"]] += 1
         for field in DISTINCT:
-            self._values[field, pair["split"]].add(pair[field])
+            self._values[field, pair["split"]].add(hash(pair[field]))
         for name, values in self.figures.items():
             values.append(pair[name])
         if pair["mask"] not in self.masks:

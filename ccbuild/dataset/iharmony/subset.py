@@ -1,6 +1,6 @@
 """One subset of a DATASET while it is built, and the lists that it shares with the others."""
 
-import io
+import re
 import shutil
 import tempfile
 from collections import defaultdict
@@ -95,24 +95,23 @@ class Subset:
         self.root.keep_only([layout.list_name(layout.ROOT_LIST_PREFIX, split) for split in Split])
 
     def _write_lists(self, pairs: Iterable[dict[str, Any]]) -> list[str]:
-        lists = {split: io.StringIO() for split in Split}
+        lists = {split: bytearray() for split in Split}
 
         def listing(pair: dict[str, Any]) -> dict[str, Any]:
-            lists[pair["split"]].write(f"{pair['composite'].rpartition('/')[2]}\n")
+            lists[pair["split"]] += f"{pair['composite'].rpartition('/')[2]}\n".encode()
             return pair
 
         self.output.write(layout.PAIRS, format_lines(map(listing, pairs)))
         for split, names in lists.items():
-            self.output.write(layout.list_name(self.name, split), names.getvalue())
+            self.output.write(layout.list_name(self.name, split), bytes(names))
             self.root.write(layout.list_name(layout.ROOT_LIST_PREFIX, split), self._root_lines(split))
         return [layout.PAIRS, *(layout.list_name(self.name, split) for split in Split)]
 
     def _root_lines(self, split: Split) -> Iterator[str]:
         for folder in sorted(self.root.folder.iterdir()):
             if (listing := folder / layout.list_name(folder.name, split)).is_file():
-                yield from (
-                    f"{folder.name}/{layout.COMPOSITES}/{name}\n" for name in read_text(listing).split()
-                )
+                names = (found[0] for found in re.finditer(r"\S+", read_text(listing)))
+                yield from (f"{folder.name}/{layout.COMPOSITES}/{name}\n" for name in names)
 
 
 @contextmanager

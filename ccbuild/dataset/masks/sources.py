@@ -18,7 +18,7 @@ from ccbuild.images.reading import photo_size
 from ccbuild.jobs.files import digest, stamp
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class MaskPicture:
     name: str  # from MASKS
     path: Path

@@ -17,11 +17,12 @@ def read_split_lists(paths: Iterable[Path], photos: Sequence[str]) -> tuple[dict
     A list's name holds `train` or `test`. Its lines name photos, their masks or their composites, by stem
     or by the ID that a dataset built by ccbuild has for them.
     """
+    if not (lists := [found for path in paths for found in _lists(path)]):
+        return {}, []
     index = NameIndex(photos)
     by_id = {photo_id: [photo] for photo, photo_id in zip(photos, assign_ids(photos), strict=True)}
     splits: dict[str, Split] = {}
     notes = []
-    lists = [found for path in paths for found in _lists(path)]
     for path, split in lists:
         entries = [entry for line in read_text(path).split("\n") if (entry := line.strip(' \t",;'))]
         owners = [

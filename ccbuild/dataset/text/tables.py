@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ccbuild.errors import InputError
@@ -54,7 +55,7 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
         rows = []
         for cells in reader:
             place = f"{path}, line {start + 1 + reader.line_num}"
-            if not any(cell.strip() for cell in cells) or column_names(cells) == header:
+            if not "".join(cells).strip() or column_names(cells) == header:
                 continue
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(
@@ -99,7 +100,12 @@ def find_header(path: Path, lines: list[str], required: Collection[str]) -> tupl
 
 
 def column_names(cells: list[str]) -> list[str]:
-    return [re.sub(r"[\s-]+", "_", cell.strip().casefold()) for cell in cells]
+    return list(map(_column_name, cells))
+
+
+@lru_cache(maxsize=1024)  # every row is asked whether it repeats the header
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().casefold())
 
 
 def escape_cell(cell: str) -> str:

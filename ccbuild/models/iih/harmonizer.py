@@ -5,13 +5,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbuild.images.pixels import size_of, to_float, to_uint8, white_level
+from ccbuild.charts.grid import scaling
+from ccbuild.images.boxes import Box
+from ccbuild.images.labels import to_mask
+from ccbuild.images.pixels import size_of, to_float, white_level
 from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
 from ccbuild.models.computing import mixed_precision
 from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
 from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
 from ccbuild.models.iih.network import IntrinsicNetwork, Intrinsics
-from ccbuild.models.scoring.presets import square_mask, square_picture
 
 EPOCHS = 100
 PAPER_WIDTH = 64
@@ -62,8 +64,8 @@ class IntrinsicHarmonizer(Harmonizer):
 
     def reduce(self, picture: np.ndarray, mask: np.ndarray) -> tuple[Tensor, Tensor]:
         """Return a picture and its mask as the network takes them: batches of one, at the training size."""
-        small = to_float(square_picture(to_uint8(picture), self.side))
-        inputs = torch.from_numpy(np.dstack([small, square_mask(mask, self.side)])).to(self.device)
+        small, marked = self.look_at(picture, mask)
+        inputs = torch.from_numpy(np.dstack([to_float(small), marked])).to(self.device)
         composite, weights = inputs.permute(2, 0, 1)[None].split([3, 1], 1)
         return composite, weights
 
@@ -96,9 +98,18 @@ def _carry_change(
     colour_map = solve(moments(source, target), RIDGE + DISTRUST * float(error.square().mean())).float()
     leftover = after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)
     smooth = _blur(leftover, inside, max(SHADING_BLUR * len(inside), 2 * DECODER_BLUR))
-    shading = cv2.resize(smooth.permute(1, 2, 0).numpy(), size_of(composite))
-    shading += to_float(recolour_foreground(composite, mask, colour_map))
-    return _paste(shading, composite, mask)
+    result = recolour_foreground(composite, mask, colour_map)
+    if (box := Box.around(to_mask(mask > 0))).area:
+        to_box = np.array([[1, 0, -box.x], [0, 1, -box.y]]) @ scaling(
+            size_of(inside.numpy()), size_of(composite)
+        )
+        shading = cv2.warpAffine(
+            smooth.permute(1, 2, 0).numpy(), to_box, box.size, borderMode=cv2.BORDER_REPLICATE
+        )
+        result[box.slices] = _paste(
+            shading + to_float(result[box.slices]), composite[box.slices], mask[box.slices]
+        )
+    return result
 
 
 def _blur(picture: Tensor, inside: Tensor, deviation: float) -> Tensor:

@@ -4,13 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbuild.images.pixels import to_uint8
 from ccbuild.models.colour_map import recolour, recolour_foreground
 from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
 from ccbuild.models.quick.augment import augment
 from ccbuild.models.quick.network import QuickNetwork
 from ccbuild.models.quick.points import Sample, choose_points
-from ccbuild.models.scoring.presets import square_mask, square_picture
 
 WHOLE = Sample()
 GLIMPSE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
@@ -54,7 +52,7 @@ class QuickHarmonizer(Harmonizer):
 
     @torch.no_grad()
     def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        small, weights = square_picture(to_uint8(composite), self.side), square_mask(mask, self.side)
+        small, weights = self.look_at(composite, mask)
         places = choose_points(weights)
         points = np.vstack([small.reshape(-1, 3)[places].T / 255, weights.ravel()[places]])
         batch = torch.from_numpy(points).float().contiguous()[None].to(self.device)
