@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from typing import Any
 
@@ -75,6 +76,12 @@ def main() -> None:
     """Build training data for image harmonization: (composite, mask, real photo) triples."""
 
 
+def _stop_in_order(*_: object) -> None:
+    """Ctrl-C waits for the tasks that are running. A second one does not, which is as safe as a kill."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    raise KeyboardInterrupt
+
+
 def run() -> None:
     """The installed program: `main`, in a process that is ours alone."""
     # colour-science loads this if it can. We never use it, and it prints a page of warnings at exit.
@@ -82,6 +89,8 @@ def run() -> None:
     # Our matrices are small. BLAS's threads would only spin, and keep the workers from being forked.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(YOUNG_OBJECTS)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_in_order)
     try:
         main()
     finally:

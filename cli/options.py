@@ -33,7 +33,9 @@ def test_fraction(default: float) -> Decorator:
 
 
 seed = click.option("--seed", default=defaults.SEED, help="Seed of every random choice.")
-workers = click.option("--workers", type=int, help="Tasks to run at once.  [default: all cores]")
+workers = click.option(
+    "--workers", type=int, help="Tasks to run at once.  [default: the cores, if memory allows]"
+)
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the tasks on this Dask scheduler's workers."
 )
@@ -48,8 +50,8 @@ max_size = click.option("--max-size", type=int, metavar="PIXELS", help="Reduce p
 def foreground_limits(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag, default, help_text in (
         (
-            "--max-foregrounds",
-            defaults.MAX_FOREGROUNDS,
+            "--foregrounds-per-photo",
+            defaults.FOREGROUNDS_PER_PHOTO,
             "Foregrounds for each picture; the largest are kept.",
         ),
         (

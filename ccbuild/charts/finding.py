@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from ccbuild.charts.chart import Chart
-from ccbuild.charts.grid import pitches, project, scaling
+from ccbuild.charts.grid import pitches, project
 from ccbuild.charts.locating import locate_charts
 from ccbuild.charts.reading import read_chart
 from ccbuild.charts.sampling import native
 from ccbuild.charts.segmentation import locate_by_segmentation
 from ccbuild.errors import InputError
 from ccbuild.images.folders import is_raw
-from ccbuild.images.pixels import Size, size_of
+from ccbuild.images.pixels import Size, scaling, size_of
 from ccbuild.images.reading import photo_size, read_photo
 
 DETECTORS = {"ccbuild": locate_charts, "colour": locate_by_segmentation}

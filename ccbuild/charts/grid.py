@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import Size
-
 COLUMNS, ROWS = 6, 4
 PATCHES = COLUMNS * ROWS
 CORNER_PATCHES = [0, 5, 23, 18]  # dark skin, bluish green, black, white
@@ -58,9 +56,3 @@ def pitches(centres: np.ndarray) -> np.ndarray:
 def unproject(homography: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     """Return the (..., 2) cells that a homography maps to these pixels; zeros if it is singular."""
     return project(cv2.invert(homography)[1], pixels)
-
-
-def scaling(source: Size, target: Size) -> np.ndarray:
-    """Return the homography from a picture's pixels to those of a resized copy."""
-    x, y = np.divide(target, source)
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])

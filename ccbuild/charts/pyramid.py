@@ -6,8 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ccbuild.charts.grid import scaling
-from ccbuild.images.pixels import fit_within, size_of
+from ccbuild.images.pixels import fit_within, scaling, size_of
 
 USUAL = 1024  # pixels on the longer side; a chart 3% as wide has a pitch of 5, about the least that works
 FINEST = 2 * USUAL

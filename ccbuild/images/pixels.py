@@ -57,22 +57,33 @@ def fit_within(size: Size, longer_side: int | None) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
+def scaling(source: Size, target: Size) -> np.ndarray:
+    """Return the homography from a picture's pixels to those of a resized copy."""
+    x, y = np.divide(target, source)
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
     """Return the picture at `size`, averaged over areas when it shrinks."""
     # OpenCV's area filter is many times faster when it halves exactly, so get close that way.
-    while min(image.shape[1] // size[0], image.shape[0] // size[1]) >= 2:
-        if any(side % 2 for side in image.shape[:2]):
-            image = cv2.resize(image, _doubled(size, size_of(image)), interpolation=cv2.INTER_LINEAR)
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    while _can_halve(image, size) and not any(side % 2 for side in image.shape[:2]):
+        image = _halved(image)
     return image if size_of(image) == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def _doubled(size: Size, limit: Size) -> Size:
-    """Double each side while it fits. That leaves over half of `limit`, so interpolation skips no pixel."""
-    width, height = (
-        side << int(most // side).bit_length() - 1 for side, most in zip(size, limit, strict=True)
-    )
-    return width, height
+def halve_towards(image: np.ndarray, size: Size) -> np.ndarray:
+    """Halve a picture while it stays at least `size`: quick, but up to a pixel is lost right and below."""
+    while _can_halve(image, size):
+        image = _halved(image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2])
+    return image
+
+
+def _can_halve(image: np.ndarray, size: Size) -> bool:
+    return image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]
+
+
+def _halved(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def shrink(image: np.ndarray, longer_side: int | None) -> np.ndarray:

@@ -57,6 +57,8 @@ def encode_png(samples: np.ndarray) -> bytes:
 def decode_png(data: bytes) -> np.ndarray:
     """Return the samples that libpng gives. It gets the lines inflated, and without their blank margins."""
     parts = list(chunks(data))
+    if [number for number, (kind, _) in enumerate(parts) if kind == b"IHDR"] != [0]:
+        raise ValueError("its header is missing or repeated")  # the limits were checked on another one
     width, height, bits, colour, _, _, interlaced = HEADER.unpack(parts[0][1])
     if interlaced or bits < 8 or colour == PALETTE or any(kind == b"tRNS" for kind, _ in parts):
         return imagecodecs.png_decode(data)

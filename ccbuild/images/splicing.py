@@ -2,7 +2,7 @@
 
 A restart marker after every few of a JPEG's units makes each such run independent of the others. So the
 runs that an edit touches can be stacked into a strip, encoded alone, and spliced into the picture's own
-JPEG. The bytes equal those of encoding the whole edited picture.
+JPEG. The bytes equal the edited picture's own `SplicedJpeg.data`.
 """
 
 import struct

@@ -38,15 +38,19 @@ class Output:
         write_atomically(self.folder / name, content)
         return self.folder / name
 
+    def written(self) -> Iterator[str]:
+        """Yield the name of each file that any run began to write here, perhaps more than once."""
+        return (name for log in self._logs() for name in read_lines(log) if _is_inside(name))
+
     def keep_only(self, names: Iterable[str]) -> None:
         """Delete each file that any run wrote here and that is not among `names`."""
-        logs, ledger = list(self.state.glob("written*.log")), self.state / NEXT_LEDGER
+        ledger = self.state / NEXT_LEDGER
         write_atomically(ledger, (f"{json.dumps(name)}\n" for name in names))
         kept = np.sort(
             np.fromiter(map(hash, read_lines(ledger)), np.int64)
         ).data  # a tenth of the memory of the names
         folders = {"", STATE_FOLDER}
-        for name in (name for log in logs for name in read_lines(log) if _is_inside(name)):
+        for name in self.written():
             folders.add(name.rpartition("/")[0])
             if bisect_left(kept, hash(name)) == bisect_right(kept, hash(name)):
                 (self.folder / name).unlink(missing_ok=True)
@@ -56,9 +60,12 @@ class Output:
             with suppress(OSError):  # only an empty folder goes
                 (self.folder / folder).rmdir()
         ledger.replace(self.state / LEDGER)
-        for log in logs:
+        for log in self._logs():
             if log.name != LEDGER:
                 log.unlink()
+
+    def _logs(self) -> list[Path]:
+        return list(self.state.glob("written*.log"))
 
 
 def _is_inside(name: object) -> TypeGuard[str]:

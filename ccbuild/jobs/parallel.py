@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import track
-from ccbuild.jobs.workers import THREAD_VARIABLES, cores, one_core_each, open_workers, worker_count
+from ccbuild.jobs.workers import cores, one_core_each, open_workers, worker_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ def available_threads() -> int:
     """Return how many threads a kernel may use: one inside a task, since the other tasks fill the cores."""
     if _inside_task.get():
         return 1
-    limits = (os.environ.get(name, "") for name in THREAD_VARIABLES[:2])
+    limits = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
     return next((max(int(limit), 1) for limit in limits if limit.isdigit()), None) or cores()
 
 

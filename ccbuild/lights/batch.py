@@ -117,7 +117,7 @@ def _relight_with_kernel(
     from ccbuild.lights.cpu import (
         CpuRelighter,
         run_in_threads,
-    )  # numba is slow to import, and a GPU needs none
+    )  # a GPU needs no LLVM
 
     pixels = _as_array(images).transpose(0, 2, 3, 1)
     weights = [None] if masks is None else _as_array(masks)

@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ccbuild.images.pixels import resize, size_of, to_uint8
-from ccbuild.models.scoring.presets import square_mask, square_picture
-from ccbuild.models.scoring.triples import OVERSAMPLING
+from ccbuild.images.pixels import halve_towards, to_uint8
+from ccbuild.images.squares import OVERSAMPLING, square_mask, square_picture
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,7 @@ class Harmonizer(nn.Module, ABC):
     def look_at(self, picture: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a picture of any size as uint8, and its mask as float32 weights, at the model's side."""
         # Bicubic resizing of every pixel would take far longer than the model.
-        width, height = (min(side, OVERSAMPLING * self.side) for side in size_of(picture))
-        if picture.size > 4 * 3 * width * height:
-            picture = resize(picture, (width, height))
+        picture = halve_towards(picture, (OVERSAMPLING * self.side,) * 2)
         return square_picture(to_uint8(picture), self.side), square_mask(mask, self.side)
 
     @abstractmethod

@@ -64,7 +64,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         split_lists: Paths = (),
         min_foreground: float = defaults.MIN_FOREGROUND,
         max_foreground: float = defaults.MAX_FOREGROUND,
-        max_foregrounds: int = defaults.MAX_FOREGROUNDS,
+        foregrounds_per_photo: int = defaults.FOREGROUNDS_PER_PHOTO,
         workers: int | None = None,
     ) -> None:
         if split not in tuple(Split) or size < MIN_SIDE:
@@ -72,7 +72,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
                 f"split must be train or test, and size {MIN_SIDE} or more, not {split!r} and {size}."
             )
         method_named(method)
-        limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
+        limits = ForegroundLimits(min_foreground, max_foreground, foregrounds_per_photo)
         subjects = find_subjects(Path(work), Path(masks))
         self._plan = plan_lights(subjects, lights, method, limits, Splitter(test_fraction, seed), split_lists)
         self._method = method

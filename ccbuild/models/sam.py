@@ -24,7 +24,7 @@ from ccbuild.models.computing import mixed_precision
 NATIVE_SIDE = 1024
 MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 PROMPTS_AT_ONCE = 4  # larger batches outgrow a CPU's cache
-BOX_CORNERS, PADDING = (2, 3), -1  # SAM's labels for points that are not clicks
+BOX_CORNERS = (2, 3)  # SAM's labels for points that are not clicks
 MAX_LOGIT = 32.0
 
 _loading = threading.Lock()  # threads share one copy

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ccbuild.charts.finding import find_charts_in_file
 from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
-from ccbuild.curation.duplicates.grouping import match_photos, scenes
+from ccbuild.curation.duplicates.grouping import match_photos, scene_groups
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.folders import find_pictures, is_raw
@@ -39,7 +39,9 @@ def find_duplicates(photos: str | PathLike[str], *, workers: int | None = None) 
                 names.append(name)
                 spool.add(result)
         matches = match_photos(spool, workers)
-    groups = [[names[photo] for photo in group] for group in scenes(matches, len(names)) if len(group) > 1]
+    groups = [
+        [names[photo] for photo in group] for group in scene_groups(matches, len(names)) if len(group) > 1
+    ]
     return SceneGroups(groups, len(names), skipped)
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ccbuild.dataset.drops import Drop, drop_for
-from ccbuild.dataset.masks.finder import MaskFinder
+from ccbuild.dataset.masks.of_composites import MaskFinder
 from ccbuild.dataset.summary import Summary, Tally
 from ccbuild.errors import InputError
-from ccbuild.images.folders import PICTURE_SUFFIXES, find_pictures
+from ccbuild.images.folders import PICTURE_SUFFIXES
 from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import write_atomically
@@ -45,8 +45,10 @@ def harmonize(
     for path in (image, mask):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder.")
-        if path.resolve() == output.resolve():
-            raise InputError(f"{output}: is an input, and is never written to. Choose another output.")
+        if path.resolve().is_relative_to(output.resolve()):
+            raise InputError(
+                f"{output}: is or holds an input, and is never written to. Choose another output."
+            )
     to_file = output.suffix.lower() in PICTURE_SUFFIXES and not output.is_dir()
     if to_file and (image.is_dir() or output.suffix.lower() not in ENCODERS):
         wanted = "a folder" if image.is_dir() else "a .png or .jpg file, or a folder"
@@ -58,7 +60,7 @@ def harmonize(
 
 
 def _to_file(model: Harmonizer, image: Path, masks: MaskFinder, output: Path) -> Summary:
-    mask, encode = masks.find(Path(image.name)), ENCODERS[output.suffix.lower()]
+    mask, encode = masks.find(image.parent, Path(image.name)), ENCODERS[output.suffix.lower()]
     if mask.resolve() == output.resolve():
         raise InputError(f"{output}: is the mask, and is never written to. Choose another output.")
     write_atomically(output, encode(harmonized(model, image, mask)))
@@ -72,17 +74,20 @@ def _to_folder(
     run: Path, device: str, image: Path, masks: MaskFinder, output: Path, workers: int | None
 ) -> Summary:
     root = image if image.is_dir() else image.parent
-    pictures = [path.relative_to(root) for path in (find_pictures(image) if image.is_dir() else [image])]
+    pictures = masks.pictures_in(image) if image.is_dir() else [Path(image.name)]
     if not pictures:
         raise InputError(f"{image}: holds no pictures.")
     stems = Counter(picture.with_suffix("") for picture in pictures)
-    tasks, dropped = [], []
+    tasks, dropped, results = [], [], {}
     for picture in pictures:
         stem = picture.with_suffix("")
         result = f"{(stem if stems[stem] == 1 else picture).as_posix()}.png"  # a.jpg and a.tif both survive
+        results[picture.as_posix()] = result
         try:
             tasks.append(
-                HarmonizeTask(run, device, picture.as_posix(), root / picture, masks.find(picture), result)
+                HarmonizeTask(
+                    run, device, picture.as_posix(), root / picture, masks.find(root, picture), result
+                )
             )
         except InputError as error:
             dropped.append(drop_for(picture.as_posix(), error))
@@ -90,6 +95,9 @@ def _to_folder(
         journal = Journal(claimed, "pictures", tasks)
         journal.finish("Harmonizing", workers)
         dropped += [Drop.from_json(result) for result in journal.results() if result]
+        if len(dropped) < len(pictures):
+            # Several folders' results may gather in one, but none may pass for a skipped picture's.
+            claimed.keep_only(sorted(set(claimed.written()) - {results[drop.name] for drop in dropped}))
     if len(dropped) == len(pictures):
         raise InputError(f"No picture could be harmonized. {dropped[0].detail}")
     written = len(pictures) - len(dropped)

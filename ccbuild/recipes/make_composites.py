@@ -43,7 +43,7 @@ def make_composites(
     split_lists: Paths = (),
     min_foreground: float = defaults.MIN_FOREGROUND,
     max_foreground: float = defaults.MAX_FOREGROUND,
-    max_foregrounds: int = defaults.MAX_FOREGROUNDS,
+    foregrounds_per_photo: int = defaults.FOREGROUNDS_PER_PHOTO,
     max_size: int | None = None,
     quality: int = defaults.QUALITY,
     device: str = "cpu",
@@ -58,7 +58,7 @@ def make_composites(
         raise InputError(f"--references must be 1 or more, not {references}.")
     check_subset_name(name)
     method_named(method)
-    limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
+    limits = ForegroundLimits(min_foreground, max_foreground, foregrounds_per_photo)
     device = device_name(device)
     settings = Settings(method, references, limits, Encoding(quality, max_size), device)
     splitter = Splitter(test_fraction, seed)
@@ -88,7 +88,7 @@ def make_composites(
             "split_lists": [path.resolve().name for path in as_paths(split_lists)],
             "min_foreground": min_foreground,
             "max_foreground": max_foreground,
-            "max_foregrounds": max_foregrounds,
+            "foregrounds_per_photo": foregrounds_per_photo,
             "max_size": max_size,
             "quality": quality,
             "device": device,

@@ -32,7 +32,7 @@ def make_hvidit(
     test_fraction: float = defaults.HVIDIT_TEST_FRACTION,
     min_foreground: float = defaults.MIN_FOREGROUND,
     max_foreground: float = defaults.MAX_FOREGROUND,
-    max_foregrounds: int = defaults.MAX_FOREGROUNDS,
+    foregrounds_per_photo: int = defaults.FOREGROUNDS_PER_PHOTO,
     max_size: int | None = None,
     quality: int = defaults.QUALITY,
     workers: int | None = None,
@@ -45,7 +45,7 @@ def make_hvidit(
     if pairs_per_mask < 1:
         raise InputError(f"--pairs-per-mask must be 1 or more, not {pairs_per_mask}.")
     check_subset_name(name)
-    limits = ForegroundLimits(min_foreground, max_foreground, max_foregrounds)
+    limits = ForegroundLimits(min_foreground, max_foreground, foregrounds_per_photo)
     settings = Settings(pairs_per_mask, limits, Encoding(quality, max_size), seed)
     splitter = Splitter(test_fraction, seed)
     scenes, masks, root = Path(scenes), Path(masks), Path(output)
@@ -65,7 +65,7 @@ def make_hvidit(
             "test_fraction": test_fraction,
             "min_foreground": min_foreground,
             "max_foreground": max_foreground,
-            "max_foregrounds": max_foregrounds,
+            "foregrounds_per_photo": foregrounds_per_photo,
             "max_size": max_size,
             "quality": quality,
         }

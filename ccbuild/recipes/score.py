@@ -12,15 +12,17 @@ from ccbuild import defaults
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
 from ccbuild.dataset.iharmony.predictions import find_predictions
+from ccbuild.dataset.masks.fitting import require_same_size
 from ccbuild.errors import InputError
 from ccbuild.images.jpeg import through_jpeg
 from ccbuild.images.pixels import Size, size_of, to_uint8
 from ccbuild.images.reading import read_photo
+from ccbuild.images.squares import square_picture
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.models.scoring.metrics import measure
-from ccbuild.models.scoring.presets import Preset, find_preset, square_picture
+from ccbuild.models.scoring.presets import Preset, find_preset
 from ccbuild.models.scoring.scoreboard import Scoreboard, Scored, tabulate
-from ccbuild.models.scoring.triples import by_foreground, read_composite, read_truth, require_same_size
+from ccbuild.models.scoring.triples import by_foreground, read_composite, read_truth
 
 SIDES = range(16, 8193)
 IIH_QUALITY = 100

@@ -111,7 +111,7 @@ class Api:
         return views.outline(self._mask(photo, parse_sketch(_body())))
 
     def strip(self, photo: Photo) -> Json:
-        from ccbuild.web.strip import light_strip  # numba takes a while to load
+        from ccbuild.web.strip import light_strip  # loads LLVM, which the first page can do without
 
         mask = self._mask(photo, parse_sketch(_body()))
         return {"lights": light_strip(self.reviewed.work, photo, self.reviewed.picture(photo), mask)}

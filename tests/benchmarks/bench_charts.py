@@ -20,9 +20,9 @@ from ccbuild.charts.grid import GRID, project
 from ccbuild.charts.segmentation import locate_by_segmentation
 from ccbuild.images.pixels import to_uint8
 from ccbuild.images.reading import photo_size, read_photo
-from ccbuild.samples.posed_charts import BOARDS, CHARTS, random_photo
 from tests.benchmarks.timing import SHARED, race, show
 from tests.charts.labelled import labelled_photos, tally
+from tests.charts.posed_charts import BOARDS, CHARTS, random_photo
 
 SEGMENTATION_EVERY = 4  # photos; all of them would take minutes
 RENDERINGS = 50  # of each board

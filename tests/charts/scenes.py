@@ -4,7 +4,7 @@ import numpy as np
 
 from ccbuild.charts.grid import GRID, pitches, project
 from ccbuild.images.pixels import to_uint8
-from ccbuild.samples.posed_charts import BOARDS, Camera, clutter, place, pose
+from tests.charts.posed_charts import BOARDS, Camera, clutter, place, pose
 
 SIZE = (640, 480)
 FACING = pose((320, 240), 40)

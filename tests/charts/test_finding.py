@@ -8,7 +8,7 @@ from ccbuild.errors import InputError
 from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import to_uint8
 from ccbuild.lights.standard import STANDARD_PATCHES
-from ccbuild.samples.posed_charts import BOARDS, CHARTS, DECOYS, Camera, clutter, place, pose, random_photo
+from tests.charts.posed_charts import BOARDS, CHARTS, DECOYS, Camera, clutter, place, pose, random_photo
 from tests.charts.scenes import CENTRES, FACING, misplacement, over_patches, photo_of, scene_with
 
 

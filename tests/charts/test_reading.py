@@ -13,7 +13,7 @@ from ccbuild.charts.grid import CORNER_PATCHES, GRID, fit_homography, project
 from ccbuild.charts.reading import centres_from_corners, read_chart
 from ccbuild.errors import InputError
 from ccbuild.lights.standard import STANDARD_PATCHES
-from ccbuild.samples.posed_charts import BOARDS, CHARTS, Camera, place, pose
+from tests.charts.posed_charts import BOARDS, CHARTS, Camera, place, pose
 from tests.charts.scenes import CENTRES, over_patches, photo_of, scene_with
 
 poses = st.builds(

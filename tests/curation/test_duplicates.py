@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccbuild.curation.duplicates.fingerprints import Fingerprint, fingerprint
-from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
+from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scene_groups
 from ccbuild.curation.duplicates.matches import Match
 from ccbuild.images.pixels import resize, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
@@ -102,7 +102,7 @@ def test_rooms_furnished_alike_are_never_near_duplicates():
     rooms = [render_scene(seed, (400, 300)) for seed in range(16)]
     matches = match_photos([fingerprint(room.photo, [room.chart.outline]) for room in rooms], workers=1)
     assert not any(match.near_duplicate for match in matches)
-    assert len(scenes(matches, len(rooms))) >= 15
+    assert len(scene_groups(matches, len(rooms))) >= 15
 
 
 def test_a_copy_with_too_few_features_is_found_by_its_hash():
@@ -116,7 +116,7 @@ def test_two_long_bursts_of_one_scene_join_and_each_keeps_its_best_shot():
     wide = landscape(2, (600, 300))
     prints = [fingerprint(moved(view, n / 10)) for view in (wide[:, :400], wide[:, 200:]) for n in range(14)]
     matches = match_photos(prints, workers=1)
-    assert scenes(matches, 28) == [list(range(28))]
+    assert scene_groups(matches, 28) == [list(range(28))]
     dropped = choose_duplicates(matches, reversed(range(28)), prints)
     assert {photo: kept for photo, (kept, _) in dropped.items()} == dict.fromkeys(
         range(13), 13
@@ -144,7 +144,9 @@ def test_scenes_are_the_connected_components(links):
     for first, second in links:
         reach[first, second] = reach[second, first] = 1
     expected = sorted({tuple(np.flatnonzero(row)) for row in np.linalg.matrix_power(reach, 12)})
-    assert scenes([Match(*sorted(link), False, 0.5, 20) for link in links], 12) == list(map(list, expected))
+    assert scene_groups([Match(*sorted(link), False, 0.5, 20) for link in links], 12) == list(
+        map(list, expected)
+    )
 
 
 @given(st.integers(1, 40), st.integers(1, 3000), st.sampled_from([np.uint8, np.uint16]), st.booleans())
@@ -188,7 +190,7 @@ def test_labelled_photos_reach_the_wanted_precision_and_recall(shared):
     truth = json.loads((shared / "neardup/groups.json").read_text()).values()
     names = [name for group in truth for name in group]
     matches = matches_of(*(read_photo(shared / "neardup/photos" / name) for name in names))
-    found = [[names[photo] for photo in group] for group in scenes(matches, len(names))]
+    found = [[names[photo] for photo in group] for group in scene_groups(matches, len(names))]
     precision, recall = precision_and_recall(found, truth)
     assert precision >= 0.98
     assert recall >= 0.85

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from ccbuild.images.png import decode_png, encode_png
+from ccbuild import InputError, read_photo
+from ccbuild.images.png import HEADER, assemble, chunks, decode_png, encode_png
 
 FILTERS = [getattr(imagecodecs.PNG.FILTER, name) for name in ("NONE", "SUB", "UP", "AVG", "PAETH", "ALL")]
 
@@ -47,3 +48,10 @@ def test_damage_is_not_taken_for_blank_pixels(damage):
     mask = cv2.circle(np.zeros((200, 200), np.uint8), (90, 120), 60, 255, -1)
     with pytest.raises(imagecodecs.PngError):
         decode_png(damage(encode_png(mask)))
+
+
+def test_a_second_header_cannot_hide_a_huge_first_one(tmp_path):
+    huge = (b"IHDR", HEADER.pack(900_000, 900_000, 16, 6, 0, 0, 0))
+    (tmp_path / "two.png").write_bytes(assemble([huge, *chunks(encode_png(np.zeros((4, 4), np.uint8)))]))
+    with pytest.raises(InputError, match=r"two\.png: .*damaged"):
+        read_photo(tmp_path / "two.png")

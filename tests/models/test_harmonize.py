@@ -85,3 +85,22 @@ def test_a_folder_gives_the_same_bytes_on_any_workers_and_is_not_redone(run, toy
     assert all(
         (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes() for name in before
     )
+
+
+@pytest.mark.parametrize("masks", ["{}_mask.png", "{}.png", "masks/{}.png"])
+def test_masks_among_the_pictures_are_no_pictures_and_a_skipped_one_loses_its_result(masks, run, tmp_path):
+    (composite, mask, _), folder, out = darkened(), tmp_path / "in", tmp_path / "out"
+    (folder / "masks").mkdir(parents=True)
+    for stem in "abc":
+        cv2.imwrite(folder / f"{stem}.jpg", composite)
+        cv2.imwrite(folder / masks.format(stem), mask)
+    arguments = run, folder, (folder / masks).parent, out
+    assert not ccbuild.harmonize(*arguments).inputs["pictures"].dropped
+    assert set(picture_times(out)) == {"a.png", "b.png", "c.png"}
+
+    cv2.imwrite(folder / masks.format("b"), 0 * mask)
+    (folder / "c.jpg").unlink()
+    ccbuild.harmonize(*arguments)
+    assert set(picture_times(out)) == {"a.png", "c.png"}
+    with pytest.raises(InputError, match="never written to"):
+        ccbuild.harmonize(run, out / "a.png", folder / masks.format("a"), out)

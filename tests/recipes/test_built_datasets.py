@@ -14,7 +14,7 @@ from tests.files import lines
 def root(samples, tmp_path_factory):
     """Three subsets in one root."""
     folder = tmp_path_factory.mktemp("built")
-    common = {"masks": samples / "masks", "references": 2, "max_foregrounds": 1}
+    common = {"masks": samples / "masks", "references": 2, "foregrounds_per_photo": 1}
     ccbuild.make_composites(samples / "work", folder / "data", **common)
     coarse = {"name": "Coarse", "method": "paper", "quality": 60, "max_size": 200}
     ccbuild.make_composites(samples / "work", folder / "data", **common, **coarse)

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -135,3 +136,25 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed_midway(
     finally:
         finished.set()
     assert [worker.poll() for worker in nodes].count(None) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="signals a process group")
+def test_ctrl_c_twice_ends_the_command_and_its_workers(jobs, unbroken, tmp_path):
+    photos, output = jobs["extract_checkers"][0]["photos"], tmp_path / "out"
+    command = [
+        Path(sys.executable).with_name("ccbuild"),
+        "extract-checkers",
+        photos,
+        "-o",
+        output,
+        "--workers=2",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        assert process.stderr.readline() == "Reading photos ...\n"
+        for _ in range(2):
+            os.killpg(process.pid, signal.SIGINT)
+            time.sleep(0.005)
+        assert "Traceback" not in process.communicate(timeout=30)[1]  # the workers hold the pipe too
+    assert process.returncode
+    subprocess.run(command, check=True, capture_output=True)
+    assert contents(output) == unbroken["extract_checkers"]

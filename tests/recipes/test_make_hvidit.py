@@ -130,7 +130,7 @@ def test_forty_lights_give_a_spread_of_pairs_and_no_shot_is_decoded_twice(tmp_pa
     assert 3 <= sum(pair["warmth"] > 0 for pair in pairs) <= 8
     assert max(pair["delta_e"] for pair in pairs) > 3 * min(pair["delta_e"] for pair in pairs)
 
-    ccbuild.make_hvidit(scenes, tmp_path / "all", masks=masks, pairs_per_mask=1560, max_foregrounds=1)
+    ccbuild.make_hvidit(scenes, tmp_path / "all", masks=masks, pairs_per_mask=1560, foregrounds_per_photo=1)
     judged = rows(tmp_path / "all/HVIDIT/drops.jsonl")
     kept = rows(tmp_path / "all/HVIDIT/pairs.jsonl")
     assert len(kept) + 2 * sum(drop["input"] == "swaps" for drop in judged) == 40 * 39

@@ -6,6 +6,7 @@ import cv2
 import pytest
 
 import ccbuild
+from ccbuild.samples.folders import write_sample_scenes
 from tests.files import lines, picture_times
 
 
@@ -56,3 +57,37 @@ def test_a_multi_light_scene_follows_the_split_of_its_chart_photo(project, root)
     ccbuild.make_hvidit(project / "scenes", root, masks=project / "masks", test_fraction=1)
 
     assert splits(root / "HVIDIT").items() >= splits(root / "HChecker").items()
+
+
+def one_of_each_split(root):
+    return [
+        min(s for s, split in splits(root / "HChecker").items() if split == wanted)
+        for wanted in ("test", "train")
+    ]
+
+
+def test_a_reused_file_name_does_not_outvote_the_pictures(project, root):
+    tested, trained = one_of_each_split(root)
+    for kind in ("photos", "masks"):
+        (project / "later" / kind).mkdir(parents=True)
+    for name, gain in {"new": 0.9, trained: 0.8}.items():
+        cv2.imwrite(
+            project / f"later/photos/{name}.jpg", reshot(project / f"photos/{tested}.jpg", [gain] * 3)
+        )
+        shutil.copy(project / f"masks/{tested}_1.png", project / f"later/masks/{name}.png")
+    ccbuild.extract_checkers(project / "later/photos", project / "later/work")
+    ccbuild.make_composites(
+        project / "later/work", root, masks=project / "later/masks", lights="spectral", name="Later"
+    )
+    assert set(splits(root / "Later").values()) == {"test"}
+
+
+def test_renumbered_scenes_keep_the_split_of_their_pictures(tmp_path):
+    scenes, masks = write_sample_scenes(tmp_path, 4)
+    ccbuild.make_hvidit(scenes, tmp_path / "data", masks=masks, name="HChecker")
+    one, other = one_of_each_split(tmp_path / "data")
+    for old, new in ((one, "aside"), (other, one), ("aside", other)):
+        for path in list(tmp_path.glob(f"scene*/{old}_*")):
+            path.rename(path.with_name(path.name.replace(old, new)))
+    ccbuild.make_hvidit(scenes, tmp_path / "data", masks=masks, name="Later")
+    assert [splits(tmp_path / "data/Later")[scene] for scene in (one, other)] == ["train", "test"]

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -14,6 +15,7 @@ import numpy as np
 from PIL import Image
 
 from ccbuild.curation.duplicates.features import DESCRIPTOR_LENGTH, Features, find_features
+from ccbuild.errors import InputError
 from ccbuild.images.pixels import Size, require_rgb, resize, size_of, to_float, to_uint8
 
 WORKING_PIXELS = 400 * 300  # more finds no further scenes
@@ -92,6 +94,14 @@ class Spool(Sequence[Fingerprint]):
 def spooled_fingerprints() -> Iterator[Spool]:
     with TemporaryFile() as file:
         yield Spool(file)
+
+
+def read_stored(path: Path) -> Fingerprint:
+    """Return a fingerprint of a WORK."""
+    try:
+        return Fingerprint.from_bytes(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: is missing or damaged. Run extract-checkers again.") from error
 
 
 def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fingerprint:

@@ -63,7 +63,7 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
     return sorted(judge(alignments), key=lambda match: (match.first, match.second))
 
 
-def scenes(matches: Iterable[Match], count: int) -> list[list[int]]:
+def scene_groups(matches: Iterable[Match], count: int) -> list[list[int]]:
     """Return the groups that the matches link, lone photos included, in order of their first photo."""
     groups = defaultdict(list)
     for photo, label in enumerate(_labels(matches, count).tolist()):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 
-from ccbuild.curation.duplicates.fingerprints import Fingerprint
-from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scenes
+from ccbuild.curation.duplicates.fingerprints import Fingerprint, read_stored
+from ccbuild.curation.duplicates.grouping import choose_duplicates, match_photos, scene_groups
 from ccbuild.curation.duplicates.matches import Match
 from ccbuild.dataset.text.tables import read_text
 from ccbuild.dataset.work import work_folder as work
@@ -40,7 +40,7 @@ class Likeness:
     def with_scenes(self, photos: Sequence[Photo]) -> list[Photo]:
         """Return the photos, each with the ID of its scene's first photo as its scene."""
         ids = {photo.name: photo.id for photo in photos}
-        groups = scenes(self.matches, len(self.names))
+        groups = scene_groups(self.matches, len(self.names))
         scene_of = {self.names[member]: ids[self.names[group[0]]] for group in groups for member in group}
         return [replace(photo, scene=scene_of.get(photo.name, photo.id)) for photo in photos]
 
@@ -75,6 +75,6 @@ def _contents(photos: Sequence[Photo]) -> str:
 
 def _fingerprints(folder: Path, photos: Sequence[Photo]) -> Sequence[Fingerprint]:
     def read(photo: Photo) -> Fingerprint:
-        return Fingerprint.from_bytes((folder / work.fingerprint_name(photo.id)).read_bytes())
+        return read_stored(folder / work.fingerprint_name(photo.id))
 
     return LazyList(read, [photo for photo in photos if photo.size])

@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 
 from ccbuild.charts.chart import Chart
-from ccbuild.charts.grid import project, scaling
+from ccbuild.charts.grid import project
 from ccbuild.charts.sampling import in_picture, sample
 from ccbuild.curation.lighting.evenness import white_of
-from ccbuild.images.pixels import fit_within, resize, size_of, srgb_to_linear, to_float
+from ccbuild.images.pixels import fit_within, resize, scaling, size_of, srgb_to_linear, to_float
 from ccbuild.lights.light import CEILING
 
 SIDE = 128  # pixels; light changes slowly

@@ -25,7 +25,7 @@ MIN_INSIDE_CROP = 0.5
 class ForegroundLimits:
     min_share: float = defaults.MIN_FOREGROUND
     max_share: float = defaults.MAX_FOREGROUND
-    max_count: int = defaults.MAX_FOREGROUNDS
+    max_count: int = defaults.FOREGROUNDS_PER_PHOTO
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_share < self.max_share <= 1:
@@ -33,7 +33,7 @@ class ForegroundLimits:
                 "--min-foreground and --max-foreground must rise in that order, between 0 and 1."
             )
         if self.max_count < 1:
-            raise InputError(f"--max-foregrounds must be 1 or more, not {self.max_count}.")
+            raise InputError(f"--foregrounds-per-photo must be 1 or more, not {self.max_count}.")
 
 
 def choose_foregrounds(
@@ -50,7 +50,7 @@ def choose_foregrounds(
         if len(kept) > limits.max_count:
             smallest = min(reversed(kept), key=lambda foreground: foreground.share)
             kept.remove(smallest)
-            detail = f"The photo has {limits.max_count} larger foregrounds (--max-foregrounds)."
+            detail = f"The photo has {limits.max_count} larger foregrounds (--foregrounds-per-photo)."
             drops.append(Drop(smallest.name, Reason.TOO_MANY, detail, round(smallest.share, 5)))
     return kept, drops
 

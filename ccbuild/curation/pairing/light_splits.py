@@ -38,10 +38,13 @@ class Precedents:
             if _is_csv(pair["reference"]):
                 self._csv_stems[_stems(pair["reference"])[0]] = split
 
+    def by_content(self, name: str, *checksums: str | None) -> Split | None:
+        found = (*(self._splits.get(str(key)) for key in checksums), self._lookalikes.get(name))
+        return next(filter(None, found), None)
+
     def of(self, name: str, *checksums: str | None) -> Split | None:
-        """A CSV file of patch colours stands for the photo that has its stem."""
-        found = [*(self._splits.get(str(key)) for key in checksums), self._lookalikes.get(name)]
-        found.append(self._splits.get(name))
+        """By content, or else by name. A CSV file of patch colours stands for the photo that has its stem."""
+        found = [self.by_content(name, *checksums), self._splits.get(name)]
         if _is_csv(name):
             found.append(self._stems.get(_stems(name)[0]))
         else:
@@ -59,7 +62,11 @@ def split_photos(
     """Split by scene. Published lists win, then the root's other subsets, then the lots."""
     claims: dict[str, dict[Split, str]] = defaultdict(dict)
     for photo in photos:
-        if split := listed.get(photo.name) or precedents.of(photo.name, photo.checksum):
+        if split := listed.get(photo.name) or precedents.by_content(photo.name, photo.checksum):
+            claims[str(photo.scene)].setdefault(split, photo.name)
+    # Cameras repeat their file names, so a name counts only where nothing else speaks for the scene.
+    for photo in [photo for photo in photos if photo.scene not in claims]:
+        if split := precedents.of(photo.name):
             claims[str(photo.scene)].setdefault(split, photo.name)
     # A photo that joins a divided scene must not be tested on.
     fixed = {scene: Split.TRAIN if len(found) > 1 else next(iter(found)) for scene, found in claims.items()}

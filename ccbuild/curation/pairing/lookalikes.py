@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
-from ccbuild.curation.duplicates.grouping import match_photos
-from ccbuild.curation.duplicates.grouping import scenes as linked_photos
+from ccbuild.curation.duplicates.fingerprints import fingerprint, read_stored, spooled_fingerprints
+from ccbuild.curation.duplicates.grouping import match_photos, scene_groups
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.iharmony.subset import Subset
 from ccbuild.dataset.scenes import Scene
@@ -29,15 +28,14 @@ def lookalike_photos(subset: Subset, work: Work, workers: int | None) -> dict[st
     own = {photo.name: work.folder / fingerprint_name(photo.id) for photo in work.photos if photo.kept}
     known = {photo.checksum for photo in work.photos if photo.size}
     others = (pair for pair in subset.pairs_elsewhere() if pair.get("photo_checksum") not in known)
-    return _search(subset, own, Path.read_bytes, others, workers)
+    return _search(subset, own, _fingerprint_in_work, others, workers)
 
 
 def lookalike_scenes(subset: Subset, scenes: Sequence[Scene], workers: int | None) -> dict[str, Split]:
-    """Return the split of each scene that another subset has under the same name, or else shows."""
+    """Return the split of each scene that another subset shows, or else has under the same name."""
     own = {scene.name: scene.shots[0].path for scene in scenes}
     namesakes = {pair["scene"]: Split(pair["split"]) for pair in subset.pairs_elsewhere()}
-    others = (pair for pair in subset.pairs_elsewhere() if pair["scene"] not in own)
-    return namesakes | _search(subset, own, _fingerprint_picture, others, workers)
+    return namesakes | _search(subset, own, _fingerprint_picture, subset.pairs_elsewhere(), workers)
 
 
 def _search(
@@ -76,7 +74,7 @@ class _Search:
                 if stored:
                     spool.add(stored)
                     labels.append(label)
-            groups = linked_photos(match_photos(spool, self.workers), len(spool))
+            groups = scene_groups(match_photos(spool, self.workers), len(spool))
         found: dict[str, Split] = {}
         for members in ([labels[member] for member in group] for group in groups):
             # A scene that is divided already must not be tested on again.
@@ -84,6 +82,10 @@ class _Search:
                 split = Split.TRAIN if Split.TRAIN in splits else Split.TEST
                 found |= {label: split for label in members if not isinstance(label, Split)}
         return Done(found)
+
+
+def _fingerprint_in_work(path: Path) -> bytes:
+    return read_stored(path).to_bytes()
 
 
 def _fingerprint_picture(path: Path) -> bytes | None:

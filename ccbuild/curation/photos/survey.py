@@ -12,7 +12,7 @@ from ccbuild.curation.lighting.misleading import measure_chart
 from ccbuild.curation.linear.developments import develop_photos
 from ccbuild.curation.linear.frames import measure_frame
 from ccbuild.curation.photos.chart_sources import Placed, place_charts
-from ccbuild.curation.photos.previews import PREVIEW_SIDE, preview_or_negative
+from ccbuild.curation.photos.previews import preview_or_negative
 from ccbuild.curation.photos.published import Known
 from ccbuild.dataset.drops import Drop, Reason
 from ccbuild.dataset.work import work_folder as work
@@ -22,13 +22,13 @@ from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.decoding import UnreadableError
 from ccbuild.images.developing import develop
 from ccbuild.images.folders import is_raw
-from ccbuild.images.pixels import shrink, size_of
+from ccbuild.images.pixels import fit_within, halve_towards, shrink, size_of
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.files import checksum, stamp
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 
-DRAFT_SIDE = 2 * PREVIEW_SIDE
+LARGE_SIDE, DRAFT_SIDE, SMALLEST_DRAFT = 2000, 1000, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +78,8 @@ class Survey:
                 Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause_of(error)))
             )
         picture = placed.picture
-        if max(size_of(picture)) >= 2 * DRAFT_SIDE:  # once, in place of each measurement's own reduction
-            picture = shrink(picture, DRAFT_SIDE)
+        if max(size_of(picture)) >= LARGE_SIDE:  # once, in place of each measurement's own reduction
+            picture = halve_towards(picture, fit_within(size_of(picture), SMALLEST_DRAFT))
         draft = picture
         note = placed.note
         if self.known.colours is not None:

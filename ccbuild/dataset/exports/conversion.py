@@ -14,6 +14,7 @@ import numpy as np
 from ccbuild.dataset.drops import Drop, Reason, UnusableError, drop_for
 from ccbuild.dataset.iharmony.naming import Named
 from ccbuild.dataset.iharmony.writer import MIN_SIDE, Encoding
+from ccbuild.dataset.masks.fitting import require_same_size
 from ccbuild.errors import FileError, InputError
 from ccbuild.images.as_stored import Header, read_binary_mask, read_header, read_stored_rgb
 from ccbuild.images.decoding import MAX_PIXELS, UnreadableError, blaming
@@ -103,7 +104,9 @@ class _Photo:
 
     def triple(self, pair: Named) -> Triple:
         composite, mask = pair.source.composite, pair.source.mask
-        self._require_size(composite, self._headers.get(composite) or read_header(composite))
+        require_same_size(
+            composite, (self._headers.get(composite) or read_header(composite)).size, self._size
+        )
         if mask not in self._masks:
             self._masks[mask] = self._mask(mask)
         return Triple(pair, self._picture(composite), self._masks[mask], self._real, self._is_copied)
@@ -118,18 +121,13 @@ class _Photo:
 
     def _mask(self, path: Path) -> bytes:
         binary, header = read_binary_mask(path)
-        self._require_size(path, header)
+        require_same_size(path, header.size, self._size)
         # Any other kind of mask is read as make-composites would read it.
         is_sound = binary is not None and _is_plain(header, "PNG")
         mask = resize_mask(binary if binary is not None and is_sound else read_mask(path), self._target)
         if not cv2.hasNonZero(mask):
             raise UnusableError(path, "It marks no pixel at {}x{}.".format(*self._target), Reason.EMPTY_MASK)
         return bare_png(path.read_bytes()) if is_sound and self._target == self._size else encode_png(mask)
-
-    def _require_size(self, path: Path, header: Header) -> None:
-        if header.size != self._size:
-            cause = "It is {}x{}, but its real image is {}x{}.".format(*header.size, *self._size)
-            raise UnusableError(path, cause, Reason.WRONG_SIZE)
 
 
 def _is_plain(header: Header, kind: str) -> bool:

@@ -5,10 +5,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbuild.charts.grid import scaling
 from ccbuild.images.boxes import Box
 from ccbuild.images.labels import to_mask
-from ccbuild.images.pixels import size_of, to_float, white_level
+from ccbuild.images.pixels import scaling, size_of, to_float, white_level
 from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
 from ccbuild.models.computing import mixed_precision
 from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack

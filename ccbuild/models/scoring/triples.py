@@ -6,20 +6,18 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from ccbuild.dataset.drops import Drop, Reason, UnusableError, drop_for
+from ccbuild.dataset.drops import Drop, drop_for
 from ccbuild.dataset.iharmony.pairs import Pair
+from ccbuild.dataset.masks.fitting import read_fitting_mask, require_same_size
 from ccbuild.errors import InputError
-from ccbuild.images.masks import read_mask
 from ccbuild.images.pixels import Size, size_of, to_uint8
 from ccbuild.images.reading import photo_size, read_photo
+from ccbuild.images.squares import OVERSAMPLING, Filter, square_mask, square_picture
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.models.scoring.presets import Filter, square_mask, square_picture
 
 PAIRS_IN_A_TASK = 10
-OVERSAMPLING = 4  # a reduced decode is then within a quarter pixel of its mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +48,7 @@ def by_foreground(pairs: Iterable[Pair]) -> list[list[Pair]]:
 def read_truth(pair: Pair, side: int | None, filter: Filter = "bicubic", *, exact: bool = True) -> Truth:
     """Scores need `exact` pixels. Otherwise a large JPEG is decoded reduced, which is far quicker."""
     real, size = _read_square(pair.real, side, filter, exact)
-    mask = read_mask(pair.mask)
-    require_same_size(pair.mask, size_of(mask), size)
-    if not cv2.hasNonZero(mask):
-        raise UnusableError(pair.mask, "It marks nothing. Take its pairs off the list.", Reason.EMPTY_MASK)
-    return Truth(real, square_mask(mask, side, filter), size)
+    return Truth(real, square_mask(read_fitting_mask(pair.mask, size), side, filter), size)
 
 
 def read_composite(
@@ -63,12 +57,6 @@ def read_composite(
     composite, size = _read_square(pair.composite, side, filter, exact)
     require_same_size(pair.composite, size, truth.size)
     return composite
-
-
-def require_same_size(path: Path, size: Size, wanted: Size) -> None:
-    if size != wanted:
-        cause = "It is {}x{}, but its picture is {}x{}. Save them at one size.".format(*size, *wanted)
-        raise UnusableError(path, cause, Reason.WRONG_SIZE)
 
 
 def _read_square(path: Path, side: int | None, filter: Filter, exact: bool) -> tuple[np.ndarray, Size]:

@@ -107,7 +107,7 @@ class CompositeTask:
     def _no_reference(self, name: str) -> Drop:
         if self.candidates:
             return Drop(name, Reason.NO_REFERENCE, "Every reference changes it too little or clips it.")
-        detail = f"No other scene of the {self.split} split has a light. Add photos, or --lights spectral."
+        detail = f"No other scene of the {self.split} split has a light. Add photos, or other --lights."
         return Drop(name, Reason.NO_REFERENCE, detail)
 
     def _digest_of_candidates(self, count: int) -> str:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbuild.dataset.drops import Reason, UnusableError, drop_for
+from ccbuild.dataset.drops import drop_for
+from ccbuild.dataset.masks.fitting import read_fitting_mask
 from ccbuild.dataset.run import WEIGHTS
 from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.images.masks import read_mask
 from ccbuild.images.pixels import size_of
 from ccbuild.images.png import encode_png
 from ccbuild.images.reading import read_photo
@@ -19,16 +19,12 @@ from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 from ccbuild.models.computing import using_threads
 from ccbuild.models.harmonizer import Harmonizer
-from ccbuild.models.scoring.triples import require_same_size
 from ccbuild.models.trained import load_model
 
 
 def harmonized(model: Harmonizer, image: Path, mask: Path) -> np.ndarray:
-    composite, foreground = read_photo(image), read_mask(mask)
-    require_same_size(mask, size_of(foreground), size_of(composite))
-    if not foreground.any():
-        raise UnusableError(mask, "It marks nothing. Paint the foreground white.", Reason.EMPTY_MASK)
-    return model.harmonize(composite, foreground)
+    composite = read_photo(image)
+    return model.harmonize(composite, read_fitting_mask(mask, size_of(composite)))
 
 
 @dataclass(frozen=True)
