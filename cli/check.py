@@ -27,6 +27,8 @@ def check(dataset: Path, as_json: bool, workers: int | None) -> None:
         for note in audit.notes:
             console.say(f"Note: {note}")
         rules = ", ".join(f"{n} {rule}" for rule, n in Counter(f.rule for f in audit.faults).items())
-        click.echo("checked: " + ", ".join(f"{count} {noun}" for noun, count in audit.checked.items()))
+        click.echo(
+            "checked: " + ", ".join(console.counted(count, noun) for noun, count in audit.checked.items())
+        )
         click.echo(f"faults: {len(audit.faults)} ({rules})" if rules else "faults: none")
     click.get_current_context().exit(0 if audit.passed else 1)

@@ -23,6 +23,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def counted(count: int, plural: str) -> str:
+    return f"{count} {plural.removesuffix('s') if count == 1 else plural}"
+
+
 def say(message: str) -> None:
     click.echo(printable(message), err=True)
 
@@ -70,7 +74,7 @@ def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ROUTINE_REASONS)
         counts = f"{noun}: {tally.read} read, {tally.kept} kept, {len(tally.dropped)} dropped"
         click.echo(f"{counts} ({reasons})" if reasons else counts)
     if summary.written:
-        click.echo("written: " + ", ".join(f"{count} {noun}" for noun, count in summary.written.items()))
+        click.echo("written: " + ", ".join(counted(count, noun) for noun, count in summary.written.items()))
     if summary.report:
         click.echo(f"report: {click.format_filename(summary.report)}")
 

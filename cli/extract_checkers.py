@@ -10,7 +10,10 @@ from ccbuild_cli import console, options
 @click.command("extract-checkers")
 @click.argument("photos", type=options.PATH)
 @options.output("WORK", "Folder for photos.jsonl, decisions.csv and report.html.")
-@options.masks(required=False, help_text="Of near-duplicates, keep one that has a mask here.")
+@options.masks(
+    required=False,
+    help_text="Your masks: they are not read as photos, and of near-duplicates a masked one is kept.",
+)
 @click.option("--assume-neutral", is_flag=True, help="Keep photos with no chart, as if in standard light.")
 @click.option("--write-crops", is_flag=True, help="Save each kept photo's crop in WORK/crops, for labelling.")
 @click.option(

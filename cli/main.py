@@ -46,6 +46,14 @@ COMMANDS = [
 ]
 
 
+def _plainly(error: Exception) -> str:
+    return (
+        f"{error.filename}: {error.strerror}."
+        if isinstance(error, OSError) and error.filename
+        else str(error)
+    )
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -62,8 +70,11 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly on `| head`
         except (CcbuildError, OSError) as error:
-            console.say(f"Error: {error}")
+            console.say(f"Error: {_plainly(error)}")
             ctx.exit(1)
+        except KeyboardInterrupt:
+            console.say("Stopped. Finished work is kept: the same command carries on.")
+            ctx.exit(130)
 
 
 @click.group(

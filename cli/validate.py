@@ -35,7 +35,10 @@ from ccbuild_cli import console, options, tables
     help="Train again with the background hidden, to see whether it matters.",
 )
 @click.option(
-    "--size", type=int, help=f"Side of the pictures that the model sees.  [default: {defaults.SIDE}]"
+    "--size",
+    type=int,
+    metavar="PIXELS",
+    help=f"Side of the pictures that the model sees.  [default: {defaults.SIDE}]",
 )
 @click.option("--width", type=int, help=f"IIH's base channels.  [default: {defaults.IIH_WIDTH}]")
 @click.option(

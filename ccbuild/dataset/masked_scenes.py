@@ -10,6 +10,7 @@ from ccbuild.dataset.masks.sources import MaskDrawing, MaskSource
 from ccbuild.dataset.names import NameIndex
 from ccbuild.dataset.scenes import Scene, find_scenes, mask_owners
 from ccbuild.errors import InputError, MissingExtraError
+from ccbuild.images.decoding import NO_PERMISSION
 from ccbuild.images.pixels import Size
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.progress import track
@@ -54,6 +55,8 @@ def scene_dropped(mask: str, scene: str) -> Drop:
 
 
 def _check(scene: Scene, masks: tuple[MaskSource, ...], unreadable: list[Drop]) -> MaskedScene | Drop:
+    if scene.shots[0].path.is_dir():
+        return Drop(scene.name, Reason.UNREADABLE, NO_PERMISSION)
     if len(scene.shots) < 2:
         return Drop(
             scene.name,

@@ -57,7 +57,8 @@ def find_scenes(root: Path, masks: Path) -> list[Scene]:
     names = [path.relative_to(root).as_posix() for path in paths]
     folders = defaultdict(list)
     for shot in map(Shot, names, assign_ids(names), paths):
-        folders[PurePosixPath(shot.name).parent].append(shot)
+        name = PurePosixPath(shot.name)
+        folders[name if shot.path.is_dir() else name.parent].append(shot)  # see `find_files`
     scenes = defaultdict(list)
     for folder, shots in folders.items():
         alone = root.resolve().name if len(folders) == 1 else None

@@ -1,6 +1,7 @@
 """Turn a picture file into the samples that it stores, with the quickest decoder for its format."""
 
 import io
+import logging
 import os
 import warnings
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
 JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS decides
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # its warnings name no file
 
 
 class UnreadableError(FileError):
@@ -39,7 +41,8 @@ def blaming(path: Path) -> Iterator[None]:
         if path.is_dir():
             raise UnreadableError(path, "It is a folder." if os.access(path, os.R_OK) else NO_PERMISSION)
         if not path.is_file() or path.stat().st_size == 0:
-            raise UnreadableError(path, "The file is empty." if path.exists() else "There is no such file.")
+            absent = "It is a link that leads nowhere." if path.is_symlink() else "There is no such file."
+            raise UnreadableError(path, "The file is empty." if path.exists() else absent)
         yield
     except (CcbuildError, MemoryError):
         raise

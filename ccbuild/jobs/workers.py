@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -21,7 +22,7 @@ BYTES_PER_WORKER = 2**30
 # A new process must import everything again, and threads wait for each other on Python's lock. New
 # processes pay off once tasks times workers reaches this.
 PROCESS_BREAK_EVEN = 200
-THREAD_VARIABLES = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
 
 
 @dataclass
@@ -102,8 +103,7 @@ def _processes(workers: int, *, forked: bool) -> Executor:
         return pool
     import loky  # needs no `if __name__` guard in the user's script
 
-    one_thread = dict.fromkeys(THREAD_VARIABLES, "1")
-    return loky.ProcessPoolExecutor(workers, env=one_thread, initializer=_serve, initargs=(os.getpid(),))
+    return loky.ProcessPoolExecutor(workers, env=ONE_THREAD, initializer=_serve, initargs=(os.getpid(),))
 
 
 def _serve(parent: int) -> None:
@@ -114,5 +114,8 @@ def _serve(parent: int) -> None:
             time.sleep(0.05)
         os._exit(1)
 
+    os.environ.update(ONE_THREAD)  # for the libraries that a fork has yet to load
+    # rawpy fears the OpenMP threads of a fork's parent, and ours had none.
+    warnings.filterwarnings("ignore", "rawpy is being used in a process", RuntimeWarning)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from ccbuild import defaults
+from ccbuild.dataset.iharmony.layout import sheet_name
 from ccbuild.dataset.summary import Summary
 from ccbuild.jobs.output import claim_output
 from ccbuild.recipes.extract_checkers import extract_checkers
@@ -48,13 +49,15 @@ def demo(
             "make-hvidit scenes --masks scene-masks -o dataset": swapped,
             f"validate dataset -o run --steps {STEPS}": validation.summary,
         }
-        links = {
-            step: summary.report.relative_to(output).as_posix()
-            for step, summary in steps.items()
-            if summary.report
+        reports = {step: summary.report for step, summary in steps.items() if summary.report}
+        links = {step: report.relative_to(output).as_posix() for step, report in reports.items()}
+        sheets = {
+            step: sheet.relative_to(output).as_posix()
+            for step, report in reports.items()
+            if (sheet := min(report.parent.glob(sheet_name("*", 1)), default=None))
         }
         report = claimed.write(
-            REPORT, render("demo.html", steps=steps, links=links, scores=validation.scores)
+            REPORT, render("demo.html", steps=steps, links=links, sheets=sheets, scores=validation.scores)
         )
         claimed.keep_only([REPORT])
     return Demo(steps, validation, report)

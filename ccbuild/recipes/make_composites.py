@@ -66,6 +66,10 @@ def make_composites(
 
     shared = subjects.work.photos_folder, Path(masks), Path(output)
     with open_subset(Path(output), name) as subset, using_scheduler(scheduler, *shared):
+        subset.refuse_other_source(
+            {key for p in subjects.work.photos for key in (p.name, p.checksum)},
+            by=["photo", "photo_checksum"],
+        )
         precedents = Precedents(subset.pairs_elsewhere(), lookalike_photos(subset, subjects.work, workers))
         plan = plan_lights(subjects, lights, method, limits, splitter, split_lists, precedents)
         shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])

@@ -53,6 +53,7 @@ def make_hvidit(
     names = [scene.name for scene in masked]
 
     with open_subset(root, name) as subset, using_scheduler(scheduler, scenes, masks, root):
+        subset.refuse_other_source({*names, *(drop.name for drop in drops["scenes"])}, by=["scene"])
         fixed = lookalike_scenes(subset, masked, workers)
         splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
         tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]

@@ -29,9 +29,10 @@ class Drawing:
 
 
 def work_report(work: Work, likeness: Likeness, summary: Summary) -> Iterator[str]:
-    groups: dict[str, list[Photo]] = defaultdict(list, kept=[])
+    groups: dict[str, list[Photo]] = defaultdict(list)
     for photo in work.photos:
         groups[photo.drop.reason if photo.drop else "kept"].append(photo)
+    groups["kept"] = groups.pop("kept", [])  # last: the dropped are fewer, and need a look
     lights = [photo.light for photo in groups["kept"] if photo.charts and photo.charts[0].usable.any()]
     warmth, exposure = [light.warmth for light in lights], [light.exposure for light in lights]
     title = "The kept charts' lights, against standard light"

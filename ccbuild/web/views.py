@@ -62,6 +62,8 @@ def read_whole(source: MaskSource, photo: Photo) -> np.ndarray:
         raise InputError(f"It is {size[0]} x {size[1]}, the size of neither the photo nor its crop.")
     whole = np.zeros(photo.size[::-1], np.uint8)
     for mask in source.objects():
+        if not isinstance(mask, np.ndarray):  # named in the mask's warning
+            continue
         whole[... if size == photo.size else photo.crop.slices] |= mask
     return resize_mask(whole, outline_size(photo))
 

@@ -8,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ccbuild import InputError
+from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
+from ccbuild.curation.photos.real_images import Cropping
 from ccbuild.dataset.masks.shapes import expand_counts
 from ccbuild.dataset.masks.sources import find_masks
+from ccbuild.images.boxes import Box
 from ccbuild.images.png import encode_png
 
 WIDTH, HEIGHT = 12, 8
@@ -30,7 +33,10 @@ def runs(values):
 def objects(folder, name, text):
     (folder / name).write_text(text)
     sources, _ = find_masks(folder / name)
-    return [mask for source in sources for mask in source.objects()]
+    masks = [mask for source in sources for mask in source.objects()]
+    for error in (mask for mask in masks if isinstance(mask, Exception)):
+        raise error
+    return masks
 
 
 def coco(*annotations):
@@ -106,6 +112,40 @@ def test_cvat(tmp_path):
 def test_a_malformed_file_is_named(tmp_path, name, text, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         objects(tmp_path, name, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", json.dumps(labelme({"points": [[1]]}, {"points": SQUARE}))),
+        (
+            "a.xml",
+            '<annotations><image name="a.jpg" width="40" height="40"><polygon points="" z_order="1"/>'
+            '<polygon points="1,1;9,1;9,9"/></image></annotations>',
+        ),
+        (
+            "coco.json",
+            json.dumps(
+                {
+                    "images": [{"id": 1, "file_name": "a.jpg", "width": 40, "height": 40}],
+                    "annotations": [
+                        {"image_id": 1, "segmentation": [points]}
+                        for points in ([1, 2, 3], [1, 1, 9, 1, 9, 9])
+                    ],
+                }
+            ),
+        ),
+    ],
+    ids=["LabelMe", "CVAT", "COCO"],
+)
+def test_a_malformed_shape_costs_only_its_own_object(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    (source,), _ = find_masks(tmp_path / name)
+    cropping = Cropping(source.size(), Box.whole(source.size()), source.size())
+    kept, (drop,) = choose_foregrounds([source], cropping, ForegroundLimits())
+    assert [foreground.name[-2:] for foreground in kept] == ["#2"]
+    assert drop.name.endswith("#1")
+    assert "coordinates" in drop.detail
 
 
 def test_an_oversized_file_is_refused_unread(tmp_path):

@@ -99,7 +99,8 @@ def test_masks_among_the_pictures_are_no_pictures_and_a_skipped_one_loses_its_re
     assert set(picture_times(out)) == {"a.png", "b.png", "c.png"}
 
     cv2.imwrite(folder / masks.format("b"), 0 * mask)
-    (folder / "c.jpg").unlink()
+    for name in ("c.jpg", masks.format("c")):
+        (folder / name).unlink()
     ccbuild.harmonize(*arguments)
     assert set(picture_times(out)) == {"a.png", "c.png"}
     with pytest.raises(InputError, match="never written to"):

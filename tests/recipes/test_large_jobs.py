@@ -53,7 +53,7 @@ def test_twenty_kills_at_random_moments_change_no_byte(jobs, command, tmp_path):
         tmp_path,
         *map(json.dumps, jobs[command]),
     ]
-    one_thread = os.environ | dict.fromkeys(workers.THREAD_VARIABLES, "1")
+    one_thread = os.environ | workers.ONE_THREAD
     result = subprocess.run(program, cwd=ROOT, env=one_thread, capture_output=True, text=True, timeout=400)
     assert result.returncode == 0, result.stderr
     assert int(result.stdout) >= 20

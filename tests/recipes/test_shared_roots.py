@@ -1,13 +1,15 @@
 """A scene keeps one split across a root, also when each subset has other photos of it."""
 
+import os
 import shutil
+import sys
 
 import cv2
 import pytest
 
 import ccbuild
 from ccbuild.samples.folders import write_sample_scenes
-from tests.files import lines, picture_times
+from tests.files import contents, lines, picture_times
 
 
 @pytest.fixture
@@ -91,3 +93,27 @@ def test_renumbered_scenes_keep_the_split_of_their_pictures(tmp_path):
             path.rename(path.with_name(path.name.replace(old, new)))
     ccbuild.make_hvidit(scenes, tmp_path / "data", masks=masks, name="Later")
     assert [splits(tmp_path / "data/Later")[scene] for scene in (one, other)] == ["train", "test"]
+
+
+def test_a_forgotten_name_does_not_replace_another_sources_subset(project, root):
+    scenes, masks = write_sample_scenes(project, 1)
+    (project / "others").mkdir()
+    shutil.copy(next(scenes.iterdir()), project / "others/still-000.jpg")
+    ccbuild.extract_checkers(project / "others", project / "other-work", assume_neutral=True)
+    before = contents(root)
+    with pytest.raises(ccbuild.InputError, match="another --name"):
+        ccbuild.make_composites(project / "other-work", root, masks=masks)
+    with pytest.raises(ccbuild.InputError, match="another --name"):
+        ccbuild.make_hvidit(scenes, root, masks=masks, name="HChecker")
+    assert contents(root) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
+def test_a_name_that_is_not_utf8_reaches_parquet_escaped(project):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    for path in list(project.glob("*s/room-000*")):
+        path.rename(path.with_name(path.name.replace("room-000", os.fsdecode(b"caf\xe9"))))
+    ccbuild.extract_checkers(project / "photos", project / "work")
+    ccbuild.make_composites(project / "work", project / "data", masks=project / "masks", references=1)
+    ccbuild.export(project / "data", project / "out", format="parquet")
+    assert "caf\\udce9.jpg" in parquet.read_table(project / "out/data")["photo"].to_pylist()

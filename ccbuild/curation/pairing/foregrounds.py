@@ -63,9 +63,11 @@ def _read(source: MaskSource, cropping: Cropping, limits: ForegroundLimits) -> I
         objects = source.objects()
         first = list(islice(objects, 2))
         for number, mask in enumerate(chain(first, objects), 1):
-            found = _fit(
-                f"{source.name} #{number}" if len(first) > 1 else source.name, mask, cropping, limits
-            )
+            name = f"{source.name} #{number}" if len(first) > 1 else source.name
+            if isinstance(mask, UnreadableError):
+                yield Drop(name, Reason.UNREADABLE_MASK, mask.cause)
+                continue
+            found = _fit(name, mask, cropping, limits)
             yield found if isinstance(found, Drop) else replace(found, maker=source.maker())
     except (UnreadableError, MissingExtraError) as error:
         yield Drop(source.name, Reason.UNREADABLE_MASK, cause_of(error))

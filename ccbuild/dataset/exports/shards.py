@@ -109,7 +109,7 @@ def shard_tasks(
     """Deal the photos into shards in a fixed random order, so that each is a fair sample of its split."""
     ending, pack = PACKERS[kind]
     facts = {
-        pair.key: (pair.key, pair.subset, *(str(record.get(name) or "") for name in FACTS[2:]))
+        pair.key: (pair.key, pair.subset, *(_text(record.get(name)) for name in FACTS[2:]))
         for pair, record in described(pairs)
     }
     shuffled = sorted(pairs, key=lambda pair: digest(pair.subset, pair.photo))
@@ -126,6 +126,11 @@ def shard_tasks(
             _shards([p for p in shuffled if p.split == split], conversion, shard_size)
         )
     ]
+
+
+def _text(value: object) -> str:
+    """A file name may hold bytes that are not UTF-8, which Arrow refuses."""
+    return str(value or "").encode(errors="backslashreplace").decode()
 
 
 def _shards(pairs: Sequence[Named], conversion: Conversion, shard_size: int) -> Iterator[list[Named]]:

@@ -32,7 +32,7 @@ def find_predictions(folder: Path, pairs: Sequence[Pair]) -> dict[Pair, Path]:
         if candidates:
             found[pair] = candidates[0]
     if missing := [pair for pair in pairs if pair not in found]:
-        names = ", ".join(pair.name for pair in missing[:5]) + (", ..." if len(missing) > 5 else "")
+        names = ", ".join(pair.name for pair in missing[:5]) + (" and more" if len(missing) > 5 else "")
         raise InputError(
             f"{folder}: {len(missing)} of {len(pairs)} predictions are missing: {names}. Save each under its "
             f"composite's name, as in {missing[0].subset}/{Path(missing[0].file).stem}.png."

@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -16,6 +16,7 @@ from ccbuild.dataset.iharmony import layout
 from ccbuild.dataset.iharmony.layout import Split
 from ccbuild.dataset.text.json_files import format_lines, format_manifest, read_manifest, read_records
 from ccbuild.dataset.text.tables import read_text
+from ccbuild.errors import InputError
 from ccbuild.jobs.files import Content, digest
 from ccbuild.jobs.journal import Journal, SomeTask
 from ccbuild.jobs.output import Output, claim_output
@@ -56,6 +57,20 @@ class Subset:
         for path in sorted(self.root.folder.glob(f"*/{layout.PAIRS}")):
             if path.parent.name != self.name:
                 yield from (pair | {"subset": path.parent.name} for pair in read_records(path, dict))
+
+    def refuse_other_source(self, own: Collection[str | None], by: Sequence[str]) -> None:
+        """Keep a forgotten --name from replacing a subset. A field `by` of some pair must be `own`."""
+        listed = self.output.folder / layout.PAIRS
+        strangers = False
+        for pair in read_records(listed, dict) if listed.is_file() else ():
+            if any(pair.get(key, "") in own for key in by):
+                return
+            strangers = True
+        if strangers:
+            raise InputError(
+                f"{self.output.folder}: was built from other photos. Give this subset another --name, "
+                "or delete that folder to replace it."
+            )
 
     def build(
         self,

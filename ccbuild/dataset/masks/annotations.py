@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import ElementTree
 
-from ccbuild.dataset.masks.shapes import Bitmap, Polygon, Runs, Shape
+from ccbuild.dataset.masks.shapes import Bitmap, Broken, Polygon, Runs, Shape
 from ccbuild.dataset.text.tables import read_text
 from ccbuild.errors import InputError
 from ccbuild.images.boxes import Box
@@ -31,7 +31,11 @@ class MarkedObject:
     def draw(self, size: Size) -> np.ndarray:
         """Return the visible part as (height, width) uint8, 0 and 255."""
         mask = _draw(self.shapes, size)
-        return mask & ~_draw(self.hidden_by, size) if self.hidden_by else mask
+        return (
+            mask & ~_draw([s for s in self.hidden_by if not isinstance(s, Broken)], size)
+            if self.hidden_by
+            else mask
+        )
 
 
 @dataclass(frozen=True)
@@ -67,22 +71,27 @@ def _coco(content: dict[str, Any]) -> Iterator[MarkedPhoto]:
         segmentation = annotation.get("segmentation")
         if not segmentation or int(annotation.get("iscrowd") or 0):  # a bare box, or many objects in one
             continue
-        shapes: list[Shape]
-        if isinstance(segmentation, dict):
-            height, width = map(int, segmentation["size"])
-            shapes = [Runs(segmentation["counts"], Box(0, 0, width, height), down_columns=True)]
-        else:
-            shapes = [Polygon(points) for points in segmentation]
+        parts = segmentation if isinstance(segmentation, list) else [segmentation]
+        shapes = [shape for part in parts if (shape := _or_broken(_coco_shape, part))]
         objects[str(annotation["image_id"])].append(MarkedObject(shapes))
     for image in content["images"]:
         if marked := objects.get(str(image["id"])):
             yield MarkedPhoto(str(image["file_name"]), (int(image["width"]), int(image["height"])), marked)
 
 
+def _coco_shape(part: Any) -> Shape:
+    if not isinstance(part, dict):
+        return Polygon(part)
+    height, width = map(int, part["size"])
+    return Runs(part["counts"], Box(0, 0, width, height), down_columns=True)
+
+
 def _labelme(content: dict[str, Any], path: Path) -> MarkedPhoto:
     groups: dict[object, list[Shape]] = defaultdict(list)
     for number, entry in enumerate(content["shapes"]):
-        if entry.get("label") not in ("__ignore__", "_background_") and (shape := _labelme_shape(entry)):
+        if entry.get("label") not in ("__ignore__", "_background_") and (
+            shape := _or_broken(_labelme_shape, entry)
+        ):
             group = entry.get("group_id")
             groups[number if group is None else (entry.get("label"), group)].append(shape)
     size = int(content["imageWidth"]), int(content["imageHeight"])
@@ -110,7 +119,7 @@ def _cvat(root: Element) -> Iterator[MarkedPhoto]:
         groups: dict[object, list[Shape]] = defaultdict(list)
         layers: dict[object, int] = {}
         for number, element in enumerate(image):
-            if shape := _cvat_shape(element):
+            if shape := _or_broken(_cvat_shape, element):
                 group = element.get("group_id", "0")
                 key = number if group == "0" else (element.get("label"), group)
                 groups[key].append(shape)
@@ -139,6 +148,15 @@ def _cvat_shape(element: Element) -> Shape | None:
             x, y, x_radius, y_radius = (float(values[name]) for name in ("cx", "cy", "rx", "ry"))
             return Polygon.ellipse(x, y, x_radius, y_radius, float(values.get("rotation", 0)))
     return None  # boxes, tags, points and lines are no masks
+
+
+def _or_broken(read: Callable[[Any], Shape | None], entry: Any) -> Shape | None:
+    try:
+        return read(entry)
+    except MALFORMED as error:
+        return Broken(
+            f"{error} is missing" if isinstance(error, KeyError) else "its coordinates cannot be read"
+        )
 
 
 def _draw(shapes: list[Shape], size: Size) -> np.ndarray:

@@ -29,7 +29,9 @@ class MaskFinder:
                 )
             if found:
                 return found[0]
-        raise UnusableError(self.source, f"It has no mask named {picture.stem}.png.", Reason.NO_MASK)
+        raise UnusableError(
+            self.source, f"It holds neither {picture.stem}.png nor {picture.stem}_mask.png.", Reason.NO_MASK
+        )
 
     def pictures_in(self, root: Path) -> list[Path]:
         """Return the paths from `root` of its pictures, but for the masks that lie among them."""

@@ -20,7 +20,10 @@ class Polygon:
     points: list[list[float]]  # x, y; a pixel's corner is at whole numbers
 
     def draw(self, canvas: np.ndarray) -> None:
-        points = np.array(self.points, float).reshape(-1, 2).clip(-FAR, FAR)
+        coordinates = np.array(self.points, float)
+        if coordinates.size % 2:
+            raise ValueError("a polygon has an odd number of coordinates")
+        points = coordinates.reshape(-1, 2).clip(-FAR, FAR)
         if len(points) < 3:
             return
         if np.isnan(points).any():
@@ -76,7 +79,17 @@ class Bitmap:
         _paste(canvas, decode_bitmap(base64.b64decode(self.png)), self.x, self.y)
 
 
-Shape = Polygon | Runs | Bitmap
+@dataclass(frozen=True)
+class Broken:
+    """A shape that could not be read. It fails when it is drawn, and so costs its own object alone."""
+
+    cause: str
+
+    def draw(self, canvas: np.ndarray) -> None:
+        raise ValueError(self.cause)
+
+
+Shape = Polygon | Runs | Bitmap | Broken
 
 
 def expand_counts(text: str) -> list[int]:

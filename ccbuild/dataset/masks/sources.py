@@ -60,13 +60,15 @@ class MaskDrawing:
     def size(self) -> Size:
         return self.marked.size
 
-    def objects(self) -> Iterator[np.ndarray]:
+    def objects(self) -> Iterator[np.ndarray | UnreadableError]:
+        """Yield each object's mask, or why that one has none."""
         if not self.marked.objects:
             yield np.zeros(self.marked.size[::-1], np.uint8)
-        try:
-            yield from (marked.draw(self.marked.size) for marked in self.marked.objects)
-        except (OSError, *MALFORMED) as error:
-            raise UnreadableError(self.path, f"An annotation is malformed: {error}.") from error
+        for marked in self.marked.objects:
+            try:
+                yield marked.draw(self.marked.size)
+            except (OSError, *MALFORMED) as error:
+                yield UnreadableError(self.path, f"The object's shape is malformed: {error}.")
 
 
 MaskSource = MaskPicture | MaskDrawing
