@@ -1,8 +1,10 @@
 """The headline: photos to finished dataset from the shell, beside a script of the paper's steps."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -32,34 +34,51 @@ def enlarge(source, folder):
 
 def compare(title, inputs, scratch):
     photos, masks = inputs / "photos", inputs / "masks"
+    peer, work, dataset, common = (scratch / name for name in ("peer", "work", "dataset", "common"))
+
+    def run(*command):
+        subprocess.run(command, check=True, capture_output=True)
 
     def script():
-        program = [
+        run(
             sys.executable,
             "-m",
             "tests.benchmarks.paper_script",
             photos,
             masks,
-            fresh(scratch / "peer"),
-        ]
-        subprocess.run([*program, str(worker_count(None))], check=True, capture_output=True)
+            peer,
+            str(worker_count(None)),
+        )
 
-    def commands():
-        work, dataset = fresh(scratch / "work"), fresh(scratch / "dataset")
-        subprocess.run([CCBUILD, "extract-checkers", photos, "-o", work], check=True, capture_output=True)
+    def commands(masks):
+        run(CCBUILD, "extract-checkers", photos, "-o", work)
         # The script has no splits, which would leave each photo fewer references.
-        options = ["--masks", masks, "--test-fraction", "0", "-o", dataset]
-        subprocess.run([CCBUILD, "make-composites", work, *options], check=True, capture_output=True)
+        run(CCBUILD, "make-composites", work, "--masks", masks, "--test-fraction", "0", "-o", dataset)
 
-    seconds = race({"script": script, "ccbuild": commands}, rounds=2)
-    show(title, seconds, "script")
-    made = {
-        "script": sum(not (photos / path.name).exists() for path in scratch.glob("peer/*.jpg")),
-        "ccbuild": len(list(scratch.glob("dataset/*/composite_images/*"))),
+    def clear():
+        for output in (peer, work, dataset):
+            fresh(output)
+
+    # The script misses many charts. For equal work, ccbuild gets only the masks that the script uses.
+    clear()
+    script()
+    made = {"script": sum(not (photos / path.name).exists() for path in peer.glob("*.jpg"))}
+    fresh(common).mkdir()
+    for path in peer.glob("*.png"):
+        shutil.copy(masks / path.name, common)
+    ours = {
+        "ccbuild, the script's masks": partial(commands, common),
+        "ccbuild, all masks": partial(commands, masks),
     }
-    gain = seconds["script"] / made["script"] / (seconds["ccbuild"] / made["ccbuild"])
-    print(
-        f"  composites: {made['script']} by the script, {made['ccbuild']} by ccbuild; for each, {gain:.1f}x"
+    for name, build in ours.items():
+        clear()
+        build()
+        made[name] = len(list(dataset.glob("*/composite_images/*")))
+    seconds = race({"script": script, **ours}, before=clear)
+    show(
+        title,
+        {f"{name}: {made[name]} pairs": taken for name, taken in seconds.items()},
+        f"script: {made['script']} pairs",
     )
 
 
