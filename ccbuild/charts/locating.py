@@ -10,8 +10,11 @@ from ccbuild.charts.poses import likeliest_pose
 from ccbuild.charts.proof import prove
 from ccbuild.charts.pyramid import Copy, Pyramid
 from ccbuild.charts.regions import find_regions
+from ccbuild.charts.sampling import sample
 
 MAX_LATTICES = 40  # tried in one copy, so that a wall of tiles costs little
+# Most regions are noise on plain walls. Once a chart is found, they need this share of its range.
+FAINTEST_FURTHER = 0.04
 PROVING_PITCH = 16  # pixels: enough to see the gaps between patches
 
 
@@ -28,7 +31,8 @@ def locate_charts(photo: np.ndarray) -> list[np.ndarray]:
 
 def _search(copy: Copy, pyramid: Pyramid, known: list[np.ndarray]) -> list[np.ndarray]:
     """Return the `known` charts and any others that one copy shows, as centres in the photo's pixels."""
-    regions = find_regions(copy.pixels)
+    spans = (float(np.ptp(sample(copy.pixels, unproject(copy.to_photo, centres)))) for centres in known)
+    regions = find_regions(copy.pixels, FAINTEST_FURTHER * min(spans, default=0))
     seeds = find_seeds(regions)
     if not seeds:
         return known

@@ -155,3 +155,9 @@ def test_colour_checker_detection_reports_in_the_photos_own_pixels(size):
         to_uint8(Camera().photograph(place(wall, BOARDS["classic"], homography))), "colour"
     )
     assert misplacement(chart.centres, homography) < 0.3
+
+
+def test_a_small_second_chart_is_found_five_stops_into_the_shade():
+    scene = place(scene_with(pose((300, 300), 50), size=(1024, 768)), BOARDS["classic"], pose((820, 600), 8))
+    scene[480:, 660:] /= 2**5
+    assert len(find_charts(photo_of(scene, noise=0.002))) == 2
