@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import track
-from ccbuild.jobs.workers import cores, one_core_each, open_workers, worker_count
+from ccbuild.jobs.workers import cores, one_core_each, open_workers, reuse_freed_memory, worker_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -46,6 +46,7 @@ def run_tasks(
     count = worker_count(workers)
     if not items:
         return
+    reuse_freed_memory()
     with ExitStack() as running:
         running.enter_context(one_core_each())
         if cluster := _cluster.get():

@@ -63,6 +63,14 @@ def one_core_each() -> Iterator[None]:
         yield
 
 
+def reuse_freed_memory() -> None:
+    """Make glibc keep freed blocks. It otherwise hands each array back, and faults the next one in.
+
+    It raises its threshold for that to the largest block yet freed, up to 32 MB.
+    """
+    bytes(31 * 2**20)
+
+
 @contextmanager
 def keeping_workers() -> Iterator[None]:
     """Let the worker processes that one step of the block has started serve its later steps too."""
