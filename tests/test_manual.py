@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,9 @@ def test_every_page_command_and_public_name_is_listed():
     assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme]
     assert not [command.name for command in COMMANDS if f"`{command.name}" not in commands]
     assert not [name for name in ccbuild.__all__ if not re.search(rf"`{name}\b", python)]
+
+
+def test_every_benchmark_imports():
+    names = [path.stem for path in Path(__file__).with_name("benchmarks").glob("bench_*.py")]
+    assert names
+    assert all(callable(import_module(f"tests.benchmarks.{name}").main) for name in names)

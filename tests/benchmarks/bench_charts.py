@@ -15,7 +15,7 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ccbuild.charts.finding import WORTH_REDUCING, find_charts, find_charts_in_file
+from ccbuild.charts.finding import FIRST_LOOK, find_charts, find_charts_in_file
 from ccbuild.charts.grid import GRID, project
 from ccbuild.charts.segmentation import locate_by_segmentation
 from ccbuild.images.pixels import to_uint8
@@ -76,7 +76,7 @@ def beside_peers(photos):
 
 
 def from_files(paths):
-    photos = [path for path in paths if max(photo_size(path)) > WORTH_REDUCING]
+    photos = [path for path in paths if max(photo_size(path)) >= 2 * FIRST_LOOK]
 
     def each(find):
         for path in photos:
