@@ -1,6 +1,9 @@
 """Look at what a command wrote, without ccbuild's own readers."""
 
+import errno
 import json
+import os
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -24,3 +27,18 @@ def contents(folder):
 
 def picture_times(folder):
     return {path.name: path.stat().st_mtime_ns for path in folder.rglob("*.[jp][pn]g")}
+
+
+def forbid_listing(locked, monkeypatch):
+    """Permissions do not bind root, so the refusal is staged."""
+    scandir, access = os.scandir, os.access
+
+    def refusing(path):
+        if Path(path) == locked:
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    monkeypatch.setattr(
+        os, "access", lambda path, *mode, **more: path != locked and access(path, *mode, **more)
+    )

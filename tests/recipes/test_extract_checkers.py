@@ -1,7 +1,4 @@
-import errno
-import os
 import shutil
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +8,7 @@ from PIL import Image
 import ccbuild
 from ccbuild.samples.folders import scene_seed
 from ccbuild.samples.scenes import render_scene
-from tests.files import contents, lines, picture_times, pixels
+from tests.files import contents, forbid_listing, lines, picture_times, pixels
 
 
 def extract(project, **options):
@@ -146,17 +143,7 @@ def test_other_peoples_folders_and_later_formats_are_refused(project):
 
 def test_a_subfolder_that_may_not_be_listed_is_named_and_costs_nothing_else(project, monkeypatch):
     (locked := project / "photos/locked").mkdir()
-    scandir, access = os.scandir, os.access
-
-    def refusing(path):
-        if Path(path) == locked:
-            raise PermissionError(errno.EACCES, "Permission denied", str(path))
-        return scandir(path)
-
-    monkeypatch.setattr(os, "scandir", refusing)
-    monkeypatch.setattr(
-        os, "access", lambda path, *mode, **more: path != locked and access(path, *mode, **more)
-    )
+    forbid_listing(locked, monkeypatch)
     photos = ccbuild.extract_checkers(project / "photos", project / "work").inputs["photos"]
     assert photos.kept == 12
     assert [(drop.name, drop.detail) for drop in photos.dropped] == [

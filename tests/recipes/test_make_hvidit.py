@@ -244,3 +244,14 @@ def test_extreme_masks_are_judged_without_trouble(tmp_path, marked):
     files = with_second_shot(room()[1]) | {"drawn/x_1.png": mask}
     pairs, _ = build(tmp_path, files, min_foreground=0, max_foreground=1)
     assert len(pairs) == 2
+
+
+def test_a_scene_folder_that_may_not_be_listed_is_named(tmp_path, monkeypatch):
+    scenes, masks = write_sample_scenes(tmp_path, 1)
+    (scenes / "locked").mkdir()
+    forbid_listing(scenes / "locked", monkeypatch)
+    summary = ccbuild.make_hvidit(scenes, tmp_path / "data", masks=masks)
+    assert summary.inputs["scenes"].kept == 1
+    assert [(drop.name, drop.reason) for drop in summary.inputs["scenes"].dropped] == [
+        ("locked", "unreadable")
+    ]
