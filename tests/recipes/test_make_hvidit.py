@@ -14,6 +14,7 @@ from ccbuild.recipes.steps import swapping
 from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main
+from tests.files import forbid_listing
 
 SMALL = (240, 180)
 KELVINS = (2500, 3500, 4500, 5500, 6500)
