@@ -38,11 +38,8 @@ class UnreadableError(FileError):
 def blaming(path: Path) -> Iterator[None]:
     """Turn whatever a decoder raises into an UnreadableError; each has exception types of its own."""
     try:
-        if path.is_dir():
-            raise UnreadableError(path, "It is a folder." if os.access(path, os.R_OK) else NO_PERMISSION)
         if not path.is_file() or path.stat().st_size == 0:
-            absent = "It is a link that leads nowhere." if path.is_symlink() else "There is no such file."
-            raise UnreadableError(path, "The file is empty." if path.exists() else absent)
+            raise UnreadableError(path, _why_no_content(path))
         yield
     except (CcbuildError, MemoryError):
         raise
@@ -144,6 +141,14 @@ def _turn(samples: np.ndarray, orientation: int) -> np.ndarray:
         samples = cv2.transpose(samples)
     flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
     return samples if flip is None else cv2.flip(samples, flip)
+
+
+def _why_no_content(path: Path) -> str:
+    if path.is_dir():
+        return "It is a folder." if os.access(path, os.R_OK) else NO_PERMISSION
+    if path.exists():
+        return "The file is empty."
+    return "It is a link that leads nowhere." if path.is_symlink() else "There is no such file."
 
 
 def _too_large(path: Path) -> UnreadableError:

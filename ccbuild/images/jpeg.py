@@ -15,9 +15,9 @@ START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
 MARKER = re.compile(rb"\xff[^\x00\xff]")
 
 
-def encode_jpeg(rgb: np.ndarray, quality: int = QUALITY, restart_interval: int = 0) -> bytes:
+def encode_jpeg(rgb: np.ndarray, quality: int = QUALITY) -> bytes:
     """Return a baseline 4:2:0 JPEG of (height, width, 3) RGB of any supported type."""
-    return encode_bgr_jpeg(to_bgr(to_uint8(rgb)), quality, restart_interval).tobytes()
+    return encode_bgr_jpeg(to_bgr(to_uint8(rgb)), quality, restart_interval=0).tobytes()
 
 
 def encode_bgr_jpeg(bgr: np.ndarray, quality: int, restart_interval: int) -> np.ndarray:

@@ -24,7 +24,7 @@ def bare_jpeg(data: bytes) -> bytes | None:
 
 
 def _end_of_image(data: bytes, start: int) -> int | None:
-    """Several times quicker than `bytes.find`, which stops at each of the many 0xFF."""
+    """Compares whole blocks, since a search would stop at each of the many 0xFF."""
     coded = np.frombuffer(data, np.uint8)
     for offset in range(start, len(data), BLOCK):
         block = coded[offset : offset + BLOCK + 1]

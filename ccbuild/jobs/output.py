@@ -46,9 +46,8 @@ class Output:
         """Delete each file that any run wrote here and that is not among `names`."""
         ledger = self.state / NEXT_LEDGER
         write_atomically(ledger, (f"{json.dumps(name)}\n" for name in names))
-        kept = np.sort(
-            np.fromiter(map(hash, read_lines(ledger)), np.int64)
-        ).data  # a tenth of the memory of the names
+        # Hashes take a tenth of the memory of the names.
+        kept = np.sort(np.fromiter(map(hash, read_lines(ledger)), np.int64)).data
         folders = {"", STATE_FOLDER}
         for name in self.written():
             folders.add(name.rpartition("/")[0])

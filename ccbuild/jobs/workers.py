@@ -63,6 +63,7 @@ def one_core_each() -> Iterator[None]:
         yield
 
 
+@cache
 def reuse_freed_memory() -> None:
     """Make glibc keep freed blocks. It otherwise hands each array back, and faults the next one in.
 
@@ -82,10 +83,10 @@ def keeping_workers() -> Iterator[None]:
 @contextmanager
 def open_workers(workers: int, tasks: int) -> Iterator[Executor]:
     """Yield the kind of pool that finishes so many tasks soonest."""
-    kept, forked = _kept.get(), _can_fork()
+    kept = _kept.get()
     if kept and kept.processes:
         yield kept.processes
-    elif not forked and tasks * min(workers, tasks) < PROCESS_BREAK_EVEN:
+    elif not (forked := _can_fork()) and tasks * min(workers, tasks) < PROCESS_BREAK_EVEN:
         with ThreadPoolExecutor(workers) as threads:
             yield threads
     elif kept:

@@ -16,9 +16,9 @@ from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.journal import Journal
 from ccbuild.jobs.output import claim_output
+from ccbuild.lights.devices import choose_device
 from ccbuild.models.harmonizer import Harmonizer
-from ccbuild.models.trained import load_model
-from ccbuild.recipes.steps.harmonizing import HarmonizeTask, harmonized
+from ccbuild.recipes.steps.harmonizing import HarmonizeTask, harmonized, shared_model
 
 ENCODERS: dict[str, Callable[[np.ndarray], bytes]] = {
     ".png": encode_png,
@@ -53,10 +53,11 @@ def harmonize(
     if to_file and (image.is_dir() or output.suffix.lower() not in ENCODERS):
         wanted = "a folder" if image.is_dir() else "a .png or .jpg file, or a folder"
         raise InputError(f"{output}: cannot take the result. Give {wanted} as the output.")
-    model, masks = load_model(run, device), MaskFinder(mask)
+    run, device = Path(run), str(choose_device(device))
+    model, masks = shared_model(run, device), MaskFinder(mask)
     if to_file:
         return _to_file(model, image, masks, output)
-    return _to_folder(Path(run), str(model.device), image, masks, output, workers)
+    return _to_folder(run, device, image, masks, output, workers)
 
 
 def _to_file(model: Harmonizer, image: Path, masks: MaskFinder, output: Path) -> Summary:

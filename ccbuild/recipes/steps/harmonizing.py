@@ -9,7 +9,7 @@ import numpy as np
 
 from ccbuild.dataset.drops import drop_for
 from ccbuild.dataset.masks.fitting import read_fitting_mask
-from ccbuild.dataset.run import WEIGHTS
+from ccbuild.dataset.run import RECORD, WEIGHTS
 from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.images.pixels import size_of
 from ccbuild.images.png import encode_png
@@ -41,7 +41,7 @@ class HarmonizeTask:
 
     def run(self, output: Output) -> Done:
         """The result is a drop, or None."""
-        model = _shared_model(self.run_folder.absolute(), self.device, stamp(self.run_folder / WEIGHTS))
+        model = shared_model(self.run_folder, self.device)
         try:
             with using_threads(1):
                 picture = harmonized(model, self.image, self.mask)
@@ -54,9 +54,10 @@ class HarmonizeTask:
 _loading = threading.Lock()  # building a model borrows torch's global random state
 
 
-def _shared_model(run: Path, device: str, changed: object) -> Harmonizer:
+def shared_model(run: Path, device: str) -> Harmonizer:
+    """Return a run's model, which a process loads once for all its tasks and forks."""
     with _loading:
-        return _load(run, device, changed)
+        return _load(run, device, (run.absolute(), stamp(run / RECORD), stamp(run / WEIGHTS)))
 
 
 @lru_cache(maxsize=1)
