@@ -20,7 +20,7 @@ demo: install
 $(SEGMENTER): $(INSTALLED)
 	-$(BIN)/hf download --quiet facebook/sam2.1-hiera-tiny config.json model.safetensors && touch $@
 
-# So do those of the review page, without Chromium.
+# Those of the review page skip without Chromium, which fails CI.
 $(BROWSER_READY): $(INSTALLED)
 	-(command -v chromium || $(BIN)/playwright install chromium) && touch $@
 

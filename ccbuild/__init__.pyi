@@ -2,16 +2,15 @@ from .charts.chart import Chart as Chart
 from .charts.finding import find_charts as find_charts
 from .charts.reading import centres_from_corners as centres_from_corners
 from .charts.reading import read_chart as read_chart
-from .dataset.summary import Summary as Summary
+from .composites.on_the_fly import RelightingDataset as RelightingDataset
+from .drops import Summary as Summary
 from .errors import CcbuildError as CcbuildError
 from .errors import InputError as InputError
-from .images.masks import read_mask as read_mask
 from .images.reading import read_photo as read_photo
 from .lights.batch import relight_batch as relight_batch
 from .lights.light import Light as Light
 from .lights.relighting import relight as relight
-from .models.on_the_fly import RelightingDataset as RelightingDataset
-from .models.trained import load_model as load_model
+from .masks.pictures import read_mask as read_mask
 from .recipes.check import check as check
 from .recipes.demo import demo as demo
 from .recipes.export import export as export
@@ -25,5 +24,6 @@ from .recipes.rank import rank as rank
 from .recipes.review import review as review
 from .recipes.score import score as score
 from .recipes.validate import validate as validate
+from .training.run import load_model as load_model
 
 __version__: str

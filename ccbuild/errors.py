@@ -24,6 +24,10 @@ class FileError(InputError):
         return f"{self.path}: {self.cause}"
 
 
+class UnusableLightError(InputError):
+    """A chart has too few usable patches to fit its light."""
+
+
 class MissingExtraError(CcbuildError):
     """An optional dependency is needed and is not installed."""
 

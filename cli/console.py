@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from ccbuild.dataset.drops import Drop
-    from ccbuild.dataset.summary import Summary
+    from ccbuild.drops import Drop, Summary
     from ccbuild.jobs.progress import Update
 
 SECONDS_BETWEEN_LINES = 30

@@ -1,7 +1,5 @@
 """The `ccbuild` command. Heavy libraries load only when a command runs, so that `--help` is instant."""
 
-import gc
-import os
 import signal
 import sys
 from typing import Any
@@ -11,38 +9,23 @@ import click
 import ccbuild
 from ccbuild.errors import CcbuildError
 from ccbuild.jobs.progress import showing_progress
-from ccbuild_cli import console
-from ccbuild_cli.check import check
-from ccbuild_cli.demo import demo
-from ccbuild_cli.export import export
-from ccbuild_cli.extract_checkers import extract_checkers
-from ccbuild_cli.find_duplicates import find_duplicates
-from ccbuild_cli.harmonize import harmonize
-from ccbuild_cli.make_composites import make_composites
-from ccbuild_cli.make_hvidit import make_hvidit
-from ccbuild_cli.propose_masks import propose_masks
-from ccbuild_cli.rank import rank
-from ccbuild_cli.review import review
-from ccbuild_cli.score import score
-from ccbuild_cli.validate import validate
-
-YOUNG_OBJECTS = 50_000  # between collections; with the usual 700 they take a tenth of the start-up
+from ccbuild_cli import console, datasets, evaluation, photos, training
 
 # In the order of the work, which is how `--help` lists them.
 COMMANDS = [
-    demo,
-    extract_checkers,
-    propose_masks,
-    review,
-    make_composites,
-    make_hvidit,
-    check,
-    export,
-    validate,
-    score,
-    harmonize,
-    rank,
-    find_duplicates,
+    datasets.demo,
+    photos.extract_checkers,
+    photos.propose_masks,
+    photos.review,
+    datasets.make_composites,
+    datasets.make_hvidit,
+    datasets.check,
+    datasets.export,
+    training.validate,
+    training.harmonize,
+    evaluation.score,
+    evaluation.rank,
+    photos.find_duplicates,
 ]
 
 
@@ -97,12 +80,6 @@ def run() -> None:
     """The installed program: `main`, in a process that is ours alone."""
     # colour-science loads this if it can. We never use it, and it prints a page of warnings at exit.
     sys.modules.setdefault("OpenImageIO", None)  # type: ignore[arg-type]
-    # Our matrices are small. BLAS's threads would only spin, and keep the workers from being forked.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(YOUNG_OBJECTS)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop_in_order)
-    try:
-        main()
-    finally:
-        gc.freeze()  # collecting numba's and torch's objects at exit takes as long as a small job
+    main()

@@ -8,7 +8,7 @@ import click
 from ccbuild_cli.console import printable
 
 if TYPE_CHECKING:
-    from ccbuild.models.scoring.scoreboard import Scoreboard
+    from ccbuild.evaluation.scoreboard import Scoreboard
 
 
 def show_table(rows: Sequence[Sequence[str]], labels: int) -> None:

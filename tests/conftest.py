@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from hypothesis import settings
 
 # pytest's workers already fill the cores, and libraries' idle threads would spin on them.
 if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -46,9 +47,29 @@ def sam():
     pytest.importorskip("transformers", reason="needs the extra: pip install '.[segment]'")
     from huggingface_hub import try_to_load_from_cache
 
-    from ccbuild.defaults import SEGMENTER
-    from ccbuild.models.sam import load_sam
+    from ccbuild.masks.sam import load_sam
+    from ccbuild.options.labelling import SEGMENTER
 
     if not isinstance(try_to_load_from_cache(SEGMENTER, "model.safetensors"), str):
         pytest.skip(f"needs the model: hf download {SEGMENTER} config.json model.safetensors")
     return load_sam(SEGMENTER, "cpu")
+
+
+ALLOWED_SKIPS = re.compile(r"GPU|CUDA|hf download|\.\./shared")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--strict-skips",
+        action="store_true",
+        help="fail on a skip, but for want of a GPU, a model or ../shared",
+    )
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--strict-skips") and reporter:
+        for report in reporter.stats.get("skipped", []):
+            if not ALLOWED_SKIPS.search(reason := report.longrepr[2]):
+                reporter.write_line(f"\nThis skip is not allowed: {report.nodeid}: {reason}", red=True)
+                session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -7,11 +7,9 @@ import cv2
 import numpy as np
 import scipy.io
 
-from ccbuild.lights.spectra import black_body, load_spectra
-from ccbuild.lights.spectral import Capture
+from ccbuild.lights.spectral import Capture, black_body, load_spectra
 from ccbuild.samples.scenes import build_stage, shoot
-from ccbuild.samples.shading import shade
-from ccbuild.samples.shadows import Beam
+from ccbuild.samples.shading import Beam, shade
 
 SIZE = (480, 360)
 BEAM = Beam(30, 40, 0.2)

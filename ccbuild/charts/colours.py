@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ccbuild.charts.grid import GRID, PATCHES
+from ccbuild.charts.chart import GRID, PATCHES
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 
 # Misfits are shares of the chart's contrast.
 CLOSE = 0.15  # all but a few healthy patches of real cameras lie this close to the fit

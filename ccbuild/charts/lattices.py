@@ -1,12 +1,24 @@
-"""Link regions into lattices: even rows and columns of like shapes, seen in perspective."""
+"""Propose charts: find patch-like regions, link them into lattices, and tell which cell is which patch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from ccbuild.charts.grid import COLUMNS, fit_homography, unproject
-from ccbuild.charts.regions import Regions
+from ccbuild.charts.chart import COLUMNS, GRID, PATCHES, fit_homography, unproject
+from ccbuild.charts.colours import likeness
+
+NEIGHBOURHOOD = 15  # pixels: about one pitch, so that the local contrast counts edges as well as interiors
+EVEN_BELOW = 0.55  # of the local contrast
+MIN_AREA = 4  # pixels
+MAX_AREA = 40 * 40  # larger patches are left to a smaller copy of the picture
+MIN_FILL = 0.8  # area over that of the parallelogram with the same spread; hollow shapes fall short
+MAX_ELONGATION = 4.5
+EDGE_WIDTH = 2.0  # pixels that the edges take from each patch's width
+
+_TWO_BY_TWO = np.ones((2, 2), np.uint8)
 
 NEIGHBOURS = 12  # the eight around a patch, and a few more for foreshortened charts and clutter
 MAX_SIDE_RATIO = 1.5  # between two patches of one chart
@@ -17,6 +29,86 @@ MIN_SUPPORT = 5  # neighbours on the lattice that differ from the seed in colour
 REACH = COLUMNS - 1  # cells from the seed: no chart that holds it extends further
 RINGS = ((1, 4), (2, 7), (3, 8), (REACH, 8))  # how far each round reaches, and the members it needs
 _EXACT_KD_TREE = 4  # FLANN's one index that is not randomised
+
+MIN_MEMBERS = 8  # regions that must lie on the chart before it is worth a closer look
+MIN_HINT = 0.55  # their likeness to the chart's colours
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """The N patch-like regions of one picture."""
+
+    centres: np.ndarray  # (N, 2) x, y
+    shapes: np.ndarray  # (N, 2, 2) symmetric maps from a unit square to the region
+    colours: np.ndarray  # (N, 3) float32 levels
+    contrast: np.ndarray  # (N,) the mean step between adjacent pixels around each, in levels
+
+    @cached_property
+    def sides(self) -> np.ndarray:
+        """(N,) the side of a square of the same area."""
+        return np.sqrt(self.shapes[:, 0, 0] * self.shapes[:, 1, 1] - self.shapes[:, 0, 1] ** 2)
+
+
+def find_regions(picture: np.ndarray, faintest: float = 0) -> Regions:
+    """Return the patch-like regions of a uint8 RGB picture.
+
+    Evenness is judged against the contrast nearby, so exposure, casts and black levels do not matter.
+    That contrast must reach `faintest`, in levels.
+    """
+    red, green, blue = cv2.split(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _TWO_BY_TWO))
+    steps = cv2.max(cv2.max(red, green), blue)
+    contrast = cv2.blur(steps, (NEIGHBOURHOOD, NEIGHBOURHOOD))
+    even = cv2.compare(steps, cv2.convertScaleAbs(contrast, alpha=EVEN_BELOW), cv2.CMP_LE)
+    if faintest:
+        even = cv2.copyTo(even, cv2.inRange(contrast, np.array(faintest), np.array(255.0)))
+    # Opening cuts the threads that join patches. Its opposite anchors leave the picture where it was.
+    even = cv2.dilate(cv2.erode(even, _TWO_BY_TWO), _TWO_BY_TWO, anchor=(0, 0))
+    contours = cv2.findContours(even, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    centres, shapes = _parallelograms(contours)
+    centres -= 0.5  # a step lies between two pixels
+    x, y = centres.round().astype(int).clip(0).T
+    return Regions(centres, shapes, picture[y, x].astype(np.float32), contrast[y, x].astype(np.float32))
+
+
+def _parallelograms(contours: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre and shape of each outer contour that is nearly a parallelogram or an ellipse."""
+    if not contours:
+        return np.empty((0, 2)), np.empty((0, 2, 2))
+    area, centres, (xx, xy, yy) = _moments(contours)
+    root = np.sqrt(np.maximum(xx * yy - xy**2, 1e-9))
+    # A contour runs through the centres of the outermost pixels, so a 2 x 2 block has area 1.
+    keep = (area >= (np.sqrt(MIN_AREA) - 1) ** 2) & (area <= MAX_AREA) & (area >= MIN_FILL * 12 * root)
+    xx, xy, yy, root = xx[keep], xy[keep], yy[keep], root[keep]
+    spread = np.stack([xx + root, xy, xy, yy + root], axis=1).reshape(-1, 2, 2)
+    shapes = spread * np.sqrt(12 / (xx + yy + 2 * root))[:, None, None] + (1 + EDGE_WIDTH) * np.eye(2)
+    trace = shapes[:, 0, 0] + shapes[:, 1, 1]
+    determinant = shapes[:, 0, 0] * shapes[:, 1, 1] - shapes[:, 0, 1] ** 2
+    compact = trace**2 <= determinant * (1 + MAX_ELONGATION) ** 2 / MAX_ELONGATION
+    return centres[keep][compact], shapes[compact]
+
+
+def _moments(contours: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return every contour's area (negative for a hole), centroid and covariance, by Green's theorem."""
+    lengths = np.fromiter(map(len, contours), np.intp, len(contours))
+    starts = np.cumsum(lengths) - lengths
+    x, y = np.concatenate(contours).reshape(-1, 2).T.astype(np.float64, order="C")
+    following = np.arange(1, len(x) + 1)
+    following[starts + lengths - 1] = starts
+    u, v = x[following], y[following]
+    cross = u * y - x * v
+    sum_x, sum_y = x + u, y + v
+
+    area = np.add.reduceat(cross, starts) / 2
+    divisor = np.where(area > 0, area, 1)
+
+    def mean(term: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(term * cross, starts) / divisor
+
+    mean_x, mean_y = mean(sum_x) / 6, mean(sum_y) / 6
+    xx = mean(sum_x**2 - x * u) / 12 - mean_x**2
+    yy = mean(sum_y**2 - y * v) / 12 - mean_y**2
+    xy = mean(sum_x * sum_y + x * y + u * v) / 24 - mean_x * mean_y
+    return area, np.stack([mean_x, mean_y], axis=1), np.stack([xx, xy, yy])
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +203,35 @@ def _snaps(positions: np.ndarray) -> np.ndarray:
     return (positions.real - np.rint(positions.real)) ** 2 + (
         positions.imag - np.rint(positions.imag)
     ) ** 2 < SNAP**2
+
+
+def _poses() -> np.ndarray:
+    """Return the (192, 3, 3) maps from chart to lattice: 8 turns and mirrorings, any patch on the seed."""
+    turns = [np.diag([x, y])[order] for x in (1, -1) for y in (1, -1) for order in ([0, 1], [1, 0])]
+    return np.array([[*np.column_stack([turn, -turn @ cell]), (0, 0, 1)] for turn in turns for cell in GRID])
+
+
+def _patch_table(poses: np.ndarray) -> np.ndarray:
+    """Return, for each pose, the patch at each lattice cell [x + REACH, y + REACH], or -1."""
+    table = np.full((len(poses), 2 * REACH + 1, 2 * REACH + 1), -1)
+    x, y = (poses[:, :2, :2] @ GRID.T + poses[:, :2, 2:] + REACH).transpose(1, 0, 2)
+    table[np.arange(len(poses))[:, None], x, y] = np.arange(PATCHES)
+    return table
+
+
+_POSES = _poses()
+_PATCH_AT = _patch_table(_POSES)
+
+
+def likeliest_pose(lattice: Lattice, colours: np.ndarray) -> np.ndarray | None:
+    """Return the map from chart to pixels that best suits the (M, 3) colours of a lattice's members."""
+    if len(lattice.members) < MIN_MEMBERS:
+        return None
+    patches = _PATCH_AT[:, lattice.cells[:, 0] + REACH, lattice.cells[:, 1] + REACH]
+    counts = (patches >= 0).sum(axis=1)
+    possible = np.flatnonzero(counts >= MIN_MEMBERS)
+    if not possible.size:
+        return None
+    scores = likeness(colours, patches[possible])
+    best = (scores * np.sqrt(counts[possible] - 3)).argmax()  # a correlation weighs more on more patches
+    return lattice.homography @ _POSES[possible[best]] if scores[best] >= MIN_HINT else None

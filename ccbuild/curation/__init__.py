@@ -1,1 +1,1 @@
-"""Which photos, crops, foregrounds and lights go into a dataset, and into which split."""
+"""Choose photos: analyse, develop, select and crop them, and keep the result in a WORK."""

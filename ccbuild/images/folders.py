@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ccbuild.errors import InputError
-from ccbuild.jobs.output import STATE_FOLDER
+from ccbuild.jobs.files import STATE_FOLDER
 
 HEIC_SUFFIXES = {".heic", ".heif", ".hif"}
 RAW_SUFFIXES = {

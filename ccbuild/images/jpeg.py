@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from ccbuild.defaults import QUALITY
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import to_uint8
+from ccbuild.options import QUALITY
 
-MAX_JPEG_SIDE = 65488  # libjpeg's limit, in whole units
+MAX_JPEG_SIDE = 65488  # libjpeg's limit, in whole MCUs
 START_OF_FRAME, START_OF_SCAN = 0xC0, 0xDA
 MARKER = re.compile(rb"\xff[^\x00\xff]")
 

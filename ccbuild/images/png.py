@@ -1,20 +1,17 @@
-"""Quick ways into and out of PNG. libpng spends most of its time in zlib, and on a mask's empty pixels."""
+"""Write PNG, with a quicker deflate than libpng's."""
 
 import struct
 from collections.abc import Iterator
 from typing import Any
 
-import cv2
 import imagecodecs
 import numpy as np
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER = struct.Struct(">IIBBBBB")  # width, height, bits, colour type, compression, filtering, interlacing
-GREY, RGB, PALETTE = 0, 2, 3
-CHANNELS = {GREY: 1, RGB: 3, PALETTE: 1, 4: 2, 6: 4}
+GREY, RGB = 0, 2
 NO_FILTER, UP_FILTER = 0, 2
 LEVEL = 2  # zlib-ng's first level is no quicker on masks, and makes them six times as large
-LARGE, SPARSE = 2**22, 20  # bytes, and compression: for a large photo the copies cost all that is gained
 
 Buffer = Any  # imagecodecs takes arrays and views too, although its types say otherwise
 Chunk = tuple[bytes, Buffer]  # type and content
@@ -52,50 +49,3 @@ def encode_png(samples: np.ndarray) -> bytes:
         coded = imagecodecs.deflate_encode(lines, level=1)
     header = HEADER.pack(width, height, 8 * samples.itemsize, GREY if samples.ndim == 2 else RGB, 0, 0, 0)
     return assemble([(b"IHDR", header), (b"IDAT", coded), (b"IEND", b"")])
-
-
-def decode_png(data: bytes) -> np.ndarray:
-    """Return the samples that libpng gives. It gets the lines inflated, and without their blank margins."""
-    parts = list(chunks(data))
-    if [number for number, (kind, _) in enumerate(parts) if kind == b"IHDR"] != [0]:
-        raise ValueError("its header is missing or repeated")  # the limits were checked on another one
-    width, height, bits, colour, _, _, interlaced = HEADER.unpack(parts[0][1])
-    if interlaced or bits < 8 or colour == PALETTE or any(kind == b"tRNS" for kind, _ in parts):
-        return imagecodecs.png_decode(data)
-    step = CHANNELS[colour] * bits // 8
-    if len(data) > max(LARGE, height * width * step // SPARSE):
-        return imagecodecs.png_decode(data)
-    lines: Buffer = np.empty((height, 1 + width * step), np.uint8)
-    try:
-        coded = b"".join(content for kind, content in parts if kind == b"IDAT")
-        is_whole = len(imagecodecs.deflate_decode(coded, out=lines.ravel())) == lines.size
-    except imagecodecs.DeflateError:
-        is_whole = False
-    if not is_whole:
-        return imagecodecs.png_decode(data)  # which forgives surplus data, and names any other fault
-
-    # Every filter predicts zero from zeros. So the samples are zero above and left of the first bytes that
-    # are not, and below and right of the last ones unless an object runs on to the edge.
-    x, top, columns, rows = cv2.boundingRect(lines[:, 1:])
-    left, right, bottom = x // step, min((x + columns) // step + 2, width), min(top + rows + 1, height)
-    while True:
-        part = _unfilter(lines[top:bottom], left, right, step, bits, colour)
-        if right < width and part[:, -1].any():
-            right = width
-        elif bottom < height and part[-1].any():
-            bottom = height
-        else:
-            break
-    if part.shape[:2] == (height, width):
-        return part
-    samples = np.zeros((height, width, *part.shape[2:]), part.dtype)
-    samples[top:bottom, left:right] = part
-    return samples
-
-
-def _unfilter(lines: Buffer, left: int, right: int, step: int, bits: int, colour: int) -> np.ndarray:
-    if (right - left) * step < lines.shape[1] - 1:
-        lines = np.hstack([lines[:, :1], lines[:, 1 + left * step : 1 + right * step]])
-    header = HEADER.pack(right - left, len(lines), bits, colour, 0, 0, 0)
-    stored = imagecodecs.deflate_encode(lines, level=0)
-    return imagecodecs.png_decode(assemble([(b"IHDR", header), (b"IDAT", stored), (b"IEND", b"")]))

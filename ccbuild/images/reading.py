@@ -1,17 +1,160 @@
 """Read a photo as it is displayed: upright, RGB, in sRGB."""
 
 import io
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
+import cv2
+import imagecodecs
 import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ccbuild.errors import import_extra
-from ccbuild.images.decoding import UnreadableError, blaming, open_picture, upright_samples, upright_size
+from ccbuild.errors import CcbuildError, FileError, import_extra
 from ccbuild.images.developing import FULL, QUANTILES, Development, choose_stops, develop, meter_stride
-from ccbuild.images.folders import is_raw
+from ccbuild.images.folders import HEIC_SUFFIXES, is_raw
+from ccbuild.images.jpeg import MAX_JPEG_SIDE
 from ccbuild.images.pixels import Size, size_of
 from ccbuild.images.profiles import to_srgb
+
+MAX_PIXELS = 160_000_000
+NO_PERMISSION = "There is no permission to read it."
+DEEP_COLOUR = ((16, 16, 16), (16, 16, 16, 16))  # bits for each sample
+# libjpeg's other warnings are about odd headers and padding, which many cameras write.
+JPEG_DAMAGE = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS decides
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # its warnings name no file
+
+
+class UnreadableError(FileError):
+    """A picture file that cannot be decoded."""
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Turn whatever a decoder raises into an UnreadableError; each has exception types of its own."""
+    try:
+        if not path.is_file() or path.stat().st_size == 0:
+            raise UnreadableError(path, _why_no_content(path))
+        yield
+    except (CcbuildError, MemoryError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise _too_large(path) from error
+    except UnidentifiedImageError as error:
+        raise UnreadableError(path, "The file is damaged, or is not an 8 or 16-bit picture.") from error
+    except PermissionError as error:
+        raise UnreadableError(path, NO_PERMISSION) from error
+    except Exception as error:
+        cause = " ".join(str(error).split())
+        raise UnreadableError(path, f"The file is truncated or damaged ({cause}).") from error
+
+
+@contextmanager
+def open_picture(path: Path) -> Iterator[Image.Image]:
+    """Read a picture's header. Its content, not its name, tells the format."""
+    if path.suffix.lower() in HEIC_SUFFIXES:
+        import_extra("pillow_heif", "heic", "Reading HEIC").register_heif_opener()
+    with blaming(path), Image.open(path) as picture:
+        if picture.width * picture.height > MAX_PIXELS:
+            raise _too_large(path)
+        if max(picture.size) > MAX_JPEG_SIDE:
+            raise UnreadableError(path, f"The picture has a side of over {MAX_JPEG_SIDE} pixels. Reduce it.")
+        yield picture
+
+
+def upright_size(picture: Image.Image) -> Size:
+    # Pillow reports a TIFF's size with the turn already applied.
+    turned = _orientation(picture) >= 5 and picture.format != "TIFF"
+    return (picture.height, picture.width) if turned else picture.size
+
+
+def upright_samples(path: Path, picture: Image.Image, at_least: int | None = None) -> np.ndarray:
+    """Return (height, width, channels) uint8 or uint16, turned as EXIF says.
+
+    The channels are grey, grey and alpha, RGB, RGBA or CMYK; a palette is looked up. A JPEG may come
+    reduced by a power of two, down to a longer side of `at_least`.
+    """
+    orientation = _orientation(picture)
+    if picture.format in ("JPEG", "MPO"):
+        samples = _decode_jpeg(path.read_bytes(), picture, at_least)
+    elif picture.format == "PNG":
+        samples = imagecodecs.png_decode(path.read_bytes())
+    elif picture.format == "TIFF" and _tiff_tag(picture, ExifTags.Base.BitsPerSample) in DEEP_COLOUR:
+        samples = imagecodecs.tiff_decode(path.read_bytes())  # Pillow would cut these to 8 bits
+        if _tiff_tag(picture, ExifTags.Base.PlanarConfiguration) == 2:
+            samples = np.moveaxis(samples, 0, -1)
+    else:
+        samples = _decode_with_pillow(picture)
+        orientation = _orientation(picture)  # Pillow turns a TIFF itself, and then clears the tag
+    return np.atleast_3d(_turn(samples, orientation))
+
+
+def upright_indices(picture: Image.Image) -> np.ndarray:
+    """Return a palette picture's (height, width) uint8 indices, turned as EXIF says."""
+    return _turn(np.asarray(picture), _orientation(picture))
+
+
+def _decode_jpeg(data: bytes, picture: Image.Image, at_least: int | None) -> np.ndarray:
+    reduction = max(n for n in (1, 2, 4, 8) if n == 1 or (at_least and max(picture.size) // n >= at_least))
+    width, height = (-(-side // reduction) for side in picture.size)
+    if picture.mode != "CMYK":
+        space = "GRAY" if picture.mode == "L" else "RGB"
+        scale = {"min_width": width, "min_height": height} if reduction > 1 else {}
+        try:
+            return simplejpeg.decode_jpeg(data, space, **scale)
+        except ValueError as error:
+            if any(sign in str(error).lower() for sign in JPEG_DAMAGE):
+                raise
+    with Image.open(io.BytesIO(data)) as lenient:
+        lenient.draft(None, (width, height))
+        return np.array(lenient)
+
+
+def _decode_with_pillow(picture: Image.Image) -> np.ndarray:
+    if picture.mode.startswith("I"):
+        return np.asarray(picture).clip(0, 65535).astype(np.uint16)
+    if picture.mode == "F":
+        return np.rint(np.asarray(picture).clip(0, 1) * 65535).astype(np.uint16)
+    if picture.mode in ("L", "LA", "RGB", "RGBA", "CMYK"):
+        return np.array(picture)
+    return np.array(picture.convert("L" if picture.mode == "1" else "RGB"))
+
+
+def _tiff_tag(picture: Image.Image, tag: int) -> object:
+    return getattr(picture, "tag_v2", {}).get(tag)
+
+
+def _orientation(picture: Image.Image) -> int:
+    # The PNG plugin's own getexif decodes the whole picture in search of a tag.
+    exif = Image.Image.getexif(picture) if picture.format == "PNG" else picture.getexif()
+    orientation = exif.get(ExifTags.Base.Orientation)
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
+
+
+def _turn(samples: np.ndarray, orientation: int) -> np.ndarray:
+    if orientation >= 5:
+        samples = cv2.transpose(samples)
+    flip = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}.get(orientation)
+    return samples if flip is None else cv2.flip(samples, flip)
+
+
+def _why_no_content(path: Path) -> str:
+    if path.is_dir():
+        return "It is a folder." if os.access(path, os.R_OK) else NO_PERMISSION
+    if path.exists():
+        return "The file is empty."
+    return "It is a link that leads nowhere." if path.is_symlink() else "There is no such file."
+
+
+def _too_large(path: Path) -> UnreadableError:
+    return UnreadableError(path, f"The picture has over {MAX_PIXELS // 10**6} megapixels. Reduce it.")
 
 
 def read_photo(path: str | PathLike[str], at_least: int | None = None) -> np.ndarray:

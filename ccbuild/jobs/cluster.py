@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from ccbuild import __version__
 from ccbuild.errors import CcbuildError, InputError, import_extra
-from ccbuild.jobs.parallel import running_on
+from ccbuild.jobs.parallel import cluster
 from ccbuild.jobs.progress import progress
-from ccbuild.jobs.workers import keeping_workers
 
 CONNECT_SECONDS = 10
 
@@ -21,8 +22,7 @@ CONNECT_SECONDS = 10
 def using_scheduler(address: str | None, *shared: Path) -> Iterator[None]:
     """Send the block's tasks to the scheduler, if there is one. Its workers must see the `shared` paths."""
     if address is None:
-        with keeping_workers():
-            yield
+        yield
         return
     dask = import_extra("distributed", "cluster", "--scheduler")
     try:
@@ -32,17 +32,19 @@ def using_scheduler(address: str | None, *shared: Path) -> Iterator[None]:
             f"{address}: no Dask scheduler answers there. Give its address as tcp://HOST:PORT."
         ) from error
     with client:
-        cluster = _Cluster(client.get_executor(pure=False))
+        remote = _Cluster(client.get_executor(pure=False))
+        token = cluster.set(remote)
         try:
             with progress("Waiting for a Dask worker"):
-                cluster.submit(_check_worker, __version__, shared).result()
-            with running_on(cluster):
-                yield
+                remote.submit(_check_worker, __version__, shared).result()
+            yield
         except (dask.KilledWorker, dask.comm.CommClosedError, CancelledError) as error:
             raise CcbuildError(
                 f"{address}: the scheduler was lost, or a task killed its workers. Finished work is kept: "
                 "run the command again."
             ) from error
+        finally:
+            cluster.reset(token)
 
 
 class _Cluster(Executor):
@@ -55,11 +57,13 @@ class _Cluster(Executor):
         return self._executor.submit(_unpack_and_call, packed.getvalue())
 
 
-class _WithAbsolutePaths(pickle.Pickler):
+class _WithAbsolutePaths(cloudpickle.Pickler):
     """A worker has another working directory."""
 
     def reducer_override(self, value: Any) -> Any:
-        return (Path, (str(value.absolute()),)) if isinstance(value, Path) else NotImplemented
+        return (
+            (Path, (str(value.absolute()),)) if isinstance(value, Path) else super().reducer_override(value)
+        )
 
 
 def _unpack_and_call(packed: bytes) -> Any:

@@ -1,18 +1,22 @@
 """Run tasks resumably: a finished task is remembered under a key made of all that it depends on."""
 
 import json
+import pickle
+import uuid
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from ccbuild import __version__
-from ccbuild.jobs.files import digest, stamp, write_atomically
-from ccbuild.jobs.lazy import LazyList
-from ccbuild.jobs.output import Output, append_line, read_lines
-from ccbuild.jobs.parallel import run_tasks
+import cloudpickle
+
+from ccbuild.jobs.files import PARTIAL_PREFIX, digest, source_checksum, stamp, write_atomically
+from ccbuild.jobs.output import Output
+from ccbuild.jobs.parallel import LazyList, run_tasks
+from ccbuild.jobs.records import append_line, read_lines
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,37 @@ class Task(Protocol):
 
 
 SomeTask = TypeVar("SomeTask", bound=Task)
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Shared(Generic[Value]):
+    """A large value that many tasks need. It reaches each worker once, through a file."""
+
+    path: Path
+    held: Value | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shared, (self.path,)
+
+    @property
+    def value(self) -> Value:
+        return self.held or _unpickled(self.path)
+
+
+@contextmanager
+def sharing(value: Value, output: Output) -> Iterator[Shared[Value]]:
+    path = output.state / f"{PARTIAL_PREFIX}{uuid.uuid4().hex}"
+    write_atomically(path, cloudpickle.dumps(value))
+    try:
+        yield Shared(path, value)
+    finally:
+        path.unlink()
+
+
+@lru_cache(maxsize=1)
+def _unpickled(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())
 
 
 class Journal(Generic[SomeTask]):
@@ -48,7 +83,7 @@ class Journal(Generic[SomeTask]):
         self._output = output
         self._tasks = tasks
         self._path: Path = output.state / f"{name}.jsonl"
-        self._keys = [digest(__version__, task.key()) for task in tasks]
+        self._keys = [digest(source_checksum(), task.key()) for task in tasks]
         self._pending = {key: number for number, key in enumerate(self._keys)}
         self._entries: dict[str, bytes] = {}  # compressed JSON: as objects they take twenty times the memory
         for entry in read_lines(self._path):

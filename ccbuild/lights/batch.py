@@ -114,7 +114,7 @@ def _relight_with_kernel(
     method: Method,
     count: int,
 ) -> Tensor:
-    from ccbuild.lights.cpu import CpuRelighter, run_in_threads  # a GPU needs no LLVM
+    from ccbuild.lights.relighting import CpuRelighter, run_in_threads
 
     pixels = _as_array(images).transpose(0, 2, 3, 1)
     weights = [None] if masks is None else _as_array(masks)

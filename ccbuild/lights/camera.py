@@ -11,13 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from ccbuild.images.pixels import LUMINANCE, linear_to_srgb, srgb_to_linear
+from ccbuild.errors import UnusableLightError
+from ccbuild.images.pixels import LUMINANCE, linear_to_lab, linear_to_srgb, srgb_to_linear
 from ccbuild.lights.formulas import inverse_tone, tone
-from ccbuild.lights.highlights import Highlights, find_highlights
 from ccbuild.lights.least_squares import minimise
-from ccbuild.lights.light import FLOOR
-from ccbuild.lights.patch_weights import patch_weights
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import CEILING, FLOOR, STANDARD_PATCHES
 
 _STANDARD = srgb_to_linear(STANDARD_PATCHES).T  # (3, 24)
 _STANDARD[0, 17] = -0.0375  # cyan lies outside sRGB, and the published 0 is clipped
@@ -61,6 +59,29 @@ _METAMERISM_SPREAD = 0.008
 
 # (6, 9): each moves weight from a diagonal entry to another in its row, which leaves greys grey.
 _TRADES = np.array([np.outer(a, b - a).ravel() for a in np.eye(3) for b in np.eye(3) if (a != b).any()])
+
+KNEE = 0.985  # a channel counts as blown from here to 1, which allows for JPEG noise
+
+FEWEST_PATCHES = 6
+
+_NOISE = 0.006  # of a patch's sRGB value, on a chart whose mean is 0.5; darker charts have less
+_PERCEPTUAL = 0.7  # 0 weighs errors as sRGB does and 1 as the eye does; real charts and renders favour this
+_CHROMA_TOLERANCE = 0.025  # the eye forgives more in vivid colours, as CIE94 and CIEDE2000 do
+
+
+@dataclass(frozen=True, eq=False)
+class Highlights:
+    """What keeps blown highlights neutral.
+
+    Under a green light, a pixel that clipped to white reads as magenta, and relighting would show that. So
+    the top few levels of a channel unfold to where a grey surface would have taken it. Folding undoes this.
+
+    The coefficients say which channel is the weakest, then give two lines for each channel.
+    A channel's overflow is the lower of the two: one rises with the channel, the other with the weakest.
+    """
+
+    unfolding: np.ndarray  # (15,)
+    folding: np.ndarray  # (15,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,3 +166,59 @@ def _invertible(mix: np.ndarray) -> np.ndarray:
     while np.linalg.svd(mix, compute_uv=False)[-1] < _WEAKEST_MIX:
         mix = 0.95 * mix + 0.05 * np.eye(3)
     return mix
+
+
+def find_highlights(greys: np.ndarray) -> Highlights:
+    """Return the highlights of a camera, given the (3, n) unclipped sRGB of ever brighter greys."""
+    greys = np.maximum.accumulate(greys, axis=1)
+    steps = np.arange(greys.shape[1])
+    clips_at = np.array([np.interp(1, channel, steps) for channel in greys])
+    weakest = np.lexsort((-greys[:, -1], clips_at))[-1]
+
+    # From a channel's clipping to the weakest one's, that channel overflows by `most`.
+    most = np.array([np.interp(clips_at[weakest], steps, channel) for channel in greys]) - 1
+    most = np.where(steps[:3] == weakest, 0, most.clip(min=0))
+    onsets = np.interp(clips_at, steps, greys[weakest])
+    rise = most / np.maximum(onsets[weakest] - onsets, 1e-3)
+
+    def coefficients(slope: np.ndarray) -> np.ndarray:
+        lines = np.stack([slope, -slope * KNEE, rise, -rise * onsets], axis=1)
+        return np.concatenate([np.eye(3)[weakest], lines], axis=None)
+
+    return Highlights(coefficients(most / (1 - KNEE)), coefficients(most / (1 - KNEE + most)))
+
+
+def patch_weights(patches: np.ndarray) -> np.ndarray:
+    """Return (24, 3, 3) matrices that turn each patch's sRGB error into standard deviations.
+
+    `patches` is (24, 3) sRGB. Errors in NaN rows and in clipped channels count for nothing.
+    """
+    trusted = _trusted_channels(patches)
+    noise = _NOISE * (2 * np.nanmean(patches)) ** 0.7
+    return _visibility(np.nan_to_num(patches)) * trusted[:, None, :] / noise
+
+
+def _trusted_channels(patches: np.ndarray) -> np.ndarray:
+    """Return (24, 3) bool: the values that were truly measured."""
+    inside = (patches >= FLOOR) & (patches <= CEILING)
+    # Cameras shift the other channels of a blown patch too, so those serve only if little else is left.
+    unblown = inside & ~(patches > CEILING).any(axis=1, keepdims=True)
+    trusted = unblown if unblown.any(axis=1).sum() >= 2 * FEWEST_PATCHES else inside
+    count = trusted.any(axis=1).sum()
+    if count < FEWEST_PATCHES:
+        raise UnusableLightError(
+            f"A light needs {FEWEST_PATCHES} patches that are usable and not clipped, and this chart has "
+            f"{count}. Use a better exposed photo of the chart."
+        )
+    return trusted
+
+
+def _visibility(colours: np.ndarray) -> np.ndarray:
+    """Return (n, 3, 3) matrices that scale small changes of (n, 3) sRGB colours by how visible they are."""
+    nudge = 1e-4
+    nudged = colours.clip(0.02, 0.98)[:, None] + np.vstack([np.zeros(3), nudge * np.eye(3)])
+    lab = linear_to_lab(srgb_to_linear(nudged))
+    slopes = (lab[:, 1:] - lab[:, :1]) / (100 * nudge)
+    slopes[..., 1:] /= 1 + _CHROMA_TOLERANCE * np.hypot(lab[:, :1, 1:2], lab[:, :1, 2:])
+    sizes, axes = np.linalg.eigh(slopes @ slopes.mT)
+    return sizes[..., None] ** (_PERCEPTUAL / 2) * axes.mT

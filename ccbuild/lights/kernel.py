@@ -4,9 +4,11 @@ Each run of foreground pixels is loaded into a small buffer, taken to standard l
 and stored. Four short loops overlap in the processor better than one long loop does.
 """
 
+import ctypes
 import inspect
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -15,10 +17,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
+from ccbuild.jobs.files import checksum
 from ccbuild.lights import formulas
 from ccbuild.lights.formulas import Formula
-from ccbuild.lights.machine_code import LANES, NUMBERS, RUN, working_type
 
+LANES = 16  # runs are padded to a multiple of this, so that the costly loops have no scalar tail
+RUN = 512  # pixels in the buffer, which stays in the first-level cache
 BLOCK = 32  # pixels that are skipped or relit together
 # Fused multiply-adds but no approximations: a pixel's value must not depend on where in its row it lies.
 _OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy", "_nrt": False}
@@ -29,6 +33,7 @@ _pasted = numba.njit(inline="always", **_OPTIONS)
 
 # Unsigned, or numba tests each index for wrapping around and the loops stay scalar.
 _at = np.uintp
+_PROTOTYPE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, *[ctypes.c_ssize_t] * 12)
 Pointer = Any
 Place = tuple[int, int, int]  # in a flat array: a run's start, the step between pixels and between channels
 
@@ -159,11 +164,15 @@ def _put(out: Pointer, at: np.uintp, value: Any, white: Any) -> None:
         out[at] = value
 
 
+def working_type(pixel: np.dtype) -> type[np.floating]:
+    return np.float64 if pixel == np.float64 else np.float32
+
+
 @cache
 def build_kernel(
     to_standard: Formula, from_standard: Formula, pixel: np.dtype, weight: np.dtype, planar: bool
 ) -> Any:
-    """Return the kernel for one method, pixel type, mask type and layout, as a numba `cfunc`.
+    """Return the kernel for one method, pixel type, mask type and layout, which releases Python's lock.
 
     It relights the rows from `top` to `bottom`. Its arrays are flat, `out` is packed, and steps count
     elements. A mask value of `solid` is solid foreground. `standard` is three planes of `plane` elements.
@@ -173,11 +182,13 @@ def build_kernel(
     white = real(np.iinfo(pixel).max if pixel.kind == "u" else 1)
     to_unit = real(1 / white)
     step = 1 if planar else 3
+    edition = checksum(Path(formulas.__file__))  # numba's cache watches this file and the closure alone
 
     def kernel(  # type: ignore[no-untyped-def]
         pixels, mask, out, source, target, standard,
         height, width, row_step, plane_step, mask_step, top, bottom, solid, terms, plane, keep, fresh,
     ):  # fmt: skip
+        _ = edition
         there, back = _copy_to_stack(source, terms, real), _copy_to_stack(target, terms, real)
         run, full = _on_stack(real), real(solid)
         for x in range(3 * RUN):
@@ -211,5 +222,8 @@ def build_kernel(
                 red += padded * keep
 
     stored, weights, number = (types.CPointer(numba.from_dtype(np.dtype(t))) for t in (pixel, weight, real))
-    signature = types.void(stored, weights, stored, number, number, number, *[types.intp] * NUMBERS)
-    return numba.cfunc(signature, **_OPTIONS)(kernel)
+    signature = types.void(stored, weights, stored, number, number, number, *[types.intp] * 12)
+    compiled: Any = numba.cfunc(signature, cache=True, **_OPTIONS)(kernel)
+    function: Any = _PROTOTYPE(compiled.address)
+    function.owner = compiled  # which holds the machine code
+    return function

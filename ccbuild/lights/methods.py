@@ -6,14 +6,36 @@ from functools import lru_cache
 
 import numpy as np
 
-from ccbuild.errors import InputError
+from ccbuild.errors import InputError, UnusableLightError
 from ccbuild.lights.camera import Camera, fit_camera
-from ccbuild.lights.formulas import Formula, develop, polynomial, undevelop
-from ccbuild.lights.light import Light
-from ccbuild.lights.paper import fit_paper
+from ccbuild.lights.formulas import Formula, develop, polynomial, polynomial_terms, undevelop
+from ccbuild.lights.light import STANDARD_PATCHES, Light
+
+TERMS = 11
 
 CACHED_FITS = 32768  # about 1.5 kB each
 CACHED_CAMERAS = 1024
+
+
+def fit_polynomial(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the (3, 11) matrix that takes the terms of (n, 3) `colours` nearest to `wanted`."""
+    terms = np.column_stack([*polynomial_terms(*colours.T), np.ones(len(colours))])
+    return np.linalg.lstsq(terms, wanted)[0].T
+
+
+def fit_paper(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (3, 11) matrices to and from standard light, for sRGB on 0-1.
+
+    The paper works on 0-255. The fitted map is the same, and this scale is far better conditioned.
+    """
+    usable = ~np.isnan(patches[:, 0])
+    if usable.sum() < TERMS:
+        raise UnusableLightError(
+            f"The paper's fit needs {TERMS} usable patches, and this chart has {usable.sum()}. "
+            "Use the default method, which needs fewer."
+        )
+    seen, standard = patches[usable], STANDARD_PATCHES[usable]
+    return fit_polynomial(seen, standard), fit_polynomial(standard, seen)
 
 
 @dataclass(frozen=True, eq=False)

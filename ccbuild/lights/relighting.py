@@ -1,15 +1,137 @@
-"""Relight a NumPy picture."""
+"""Relight a NumPy picture: lay it out for the CPU kernel, and run that over bands of rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from math import prod
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
+from ccbuild.errors import InputError
 from ccbuild.images.pixels import require_rgb, to_float
-from ccbuild.lights.cpu import CpuRelighter
+from ccbuild.jobs.parallel import available_threads
+from ccbuild.lights.formulas import full_level
+from ccbuild.lights.kernel import LANES, RUN, build_kernel, working_type
 from ccbuild.lights.light import Light
-from ccbuild.lights.methods import method_named
+from ccbuild.lights.methods import Method, method_named
+
+BAND_PIXELS = 2**18  # about half a millisecond of work, and small enough for the second-level cache
+KEPT_BYTES = 300 * 2**20  # holds 24 MP in standard light; a larger picture is mapped anew for each target
 
 PIXELS_PER_BATCH = 2**26
+
+
+class CpuRelighter:
+    """The masked part of an (H, W, 3) picture under its source light, ready to be relit.
+
+    Pixels are uint8, uint16, float32 or float64. With `planar`, each channel of the picture and of the
+    output is a plane of its own, as in a tensor. With `reuse`, the first `relight` keeps the foreground in
+    standard light for the later ones.
+    """
+
+    def __init__(
+        self,
+        image: np.ndarray,
+        mask: np.ndarray | None,
+        source: Light,
+        method: Method,
+        *,
+        planar: bool = False,
+        reuse: bool = False,
+    ) -> None:
+        height, width = self._shape = image.shape[:2]
+        self._image, self._method, self._planar, self._masked = image, method, planar, mask is not None
+        self._real = working_type(image.dtype)
+        self._source = method.coefficients(source)[0].astype(self._real)
+
+        weights, self._full = _weights(mask, self._shape)
+        self._mask, (mask_step, _) = _flatten(weights, (1,))
+        if planar:
+            self._pixels, (plane_step, row_step, _) = _flatten(image.transpose(2, 0, 1), (1,))
+        else:
+            self._pixels, (row_step, _, plane_step) = _flatten(image, (3, 1))
+        self._steps = row_step, plane_step, mask_step if self._masked else 0
+        self._kernel = build_kernel(
+            method.to_standard, method.from_standard, image.dtype, weights.dtype, planar
+        )
+
+        self._band_rows = max(BAND_PIXELS // max(width, 1), 1)
+        kept_shape = height, 3 * (width + LANES)
+        fits = reuse and prod(kept_shape) * self._source.itemsize <= KEPT_BYTES
+        self._kept = np.empty(kept_shape, self._real) if fits else None
+        self._fresh = True
+
+    def relight(
+        self, target: Light, out: np.ndarray, *, background: bool = True, threads: int | None = None
+    ) -> None:
+        """Fill `out`, a packed (H, W, 3) array or view of planes. It may have its `background` already."""
+        coefficients = self._method.coefficients(target)[1].astype(self._real)
+        flat = (out.transpose(2, 0, 1) if self._planar else out).reshape(-1)
+        height, keep = self._shape[0], self._kept is not None
+
+        def relight_band(top: int) -> None:
+            rows = top, min(top + self._band_rows, height)
+            if background and self._masked:
+                out[rows[0] : rows[1]] = self._image[rows[0] : rows[1]]
+            standard = (
+                np.empty(3 * RUN, self._real) if self._kept is None else self._kept[slice(*rows)].ravel()
+            )
+            arrays = self._pixels, self._mask, flat, self._source, coefficients, standard
+            self._kernel(
+                *(array.ctypes.data for array in arrays),
+                *(*self._shape, *self._steps, *rows, self._full),
+                *(len(coefficients), len(standard) // 3, keep, self._fresh),
+            )
+
+        tops = range(0, height, self._band_rows)
+        useful = len(tops) // 2  # a thread is worth starting for two bands
+        run_in_threads(relight_band, tops, min(threads or available_threads(), useful) if useful > 1 else 1)
+        self._fresh = not keep
+
+
+def run_in_threads(work: Callable[[int], None], items: range, threads: int) -> None:
+    """Do the work on threads of this call's own. A lasting pool would not survive a fork."""
+    if threads > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, items))
+    else:
+        for item in items:
+            work(item)
+
+
+def _weights(mask: np.ndarray | None, shape: tuple[int, ...]) -> tuple[np.ndarray, int]:
+    """Return the mask as uint8 or float32, and its value for solid foreground. No mask is one solid row."""
+    if mask is None:
+        return np.ones((1, shape[1]), np.uint8), 1
+    mask = np.asarray(mask)
+    if mask.shape not in (shape, (*shape, 1)):
+        raise InputError(f"The mask must have the picture's shape, {shape}, not {mask.shape}.")
+    if mask.dtype.kind not in "buif":
+        raise InputError(f"A mask must hold booleans or numbers, not {mask.dtype}.")
+    mask = mask.reshape(shape)
+    if mask.dtype == bool:
+        mask = mask.view(np.uint8)  # true is usually 1, but 255 in Pillow's arrays
+    peak = float(mask.max(initial=0))
+    if not np.isfinite(peak):
+        raise InputError("The mask holds NaN or infinity. Use 0 for background and 1 or 255 for foreground.")
+    full = full_level(peak, mask.dtype.kind != "f")
+    if mask.dtype == np.uint8 or (mask.dtype == np.float32 and peak <= full and mask.min(initial=0) >= 0):
+        return mask, full
+    return mask.astype(np.float32).clip(0, full), full
+
+
+def _flatten(array: np.ndarray, inner_steps: tuple[int, ...]) -> tuple[np.ndarray, list[int]]:
+    """Return a flat view of the memory that `array` spans, and the steps of its axes in elements.
+
+    A crop of a larger array is not copied. Any array whose last axes lack `inner_steps` is.
+    """
+    steps = [stride // array.itemsize for stride in array.strides]
+    in_order = min(steps) >= 0 and tuple(steps[-len(inner_steps) :]) == inner_steps
+    if in_order and array.flags.aligned and not array.flags.c_contiguous:
+        span = 1 + sum((size - 1) * step for size, step in zip(array.shape, steps, strict=True))
+        return as_strided(array, (span,), (array.itemsize,)), steps
+    packed = np.require(array, requirements=("C", "A"))
+    return packed.reshape(-1), [prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
 
 
 def relight(

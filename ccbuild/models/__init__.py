@@ -1,1 +1,1 @@
-"""Harmonizers, their training and metrics, and relighting on the fly."""
+"""The harmonizers."""

@@ -4,20 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from os import PathLike
 from pathlib import Path
 
-from ccbuild.curation.checking.inspection import inspect_photo
-from ccbuild.curation.checking.leaks import Leaks, listed_leaks, pictured_leaks
-from ccbuild.curation.duplicates.fingerprints import spooled_fingerprints
-from ccbuild.curation.duplicates.grouping import match_photos
-from ccbuild.dataset.iharmony.faults import DatasetFault, Rule
-from ccbuild.dataset.iharmony.layout import Split, root_path_notes
-from ccbuild.dataset.iharmony.lists import Lists, audit_lists
-from ccbuild.dataset.iharmony.naming import naming_faults
-from ccbuild.dataset.iharmony.pairs import Pair
+from ccbuild.datasets.faults import DatasetFault, Rule
+from ccbuild.datasets.inspection import inspect_photo
+from ccbuild.datasets.layout import ListedPair, Split, root_path_notes
+from ccbuild.datasets.leaks import Leaks, listed_leaks, pictured_leaks
+from ccbuild.datasets.lists import Entry, audit_lists
+from ccbuild.datasets.naming import naming_faults
+from ccbuild.duplicates.fingerprints import spooled_fingerprints
+from ccbuild.duplicates.matches import match_photos
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.jobs.workers import keeping_workers, worker_count
+from ccbuild.options import takes
+from ccbuild.options.datasets import CheckOptions
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,13 @@ class Audit:
         return not self.faults
 
 
-def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Audit:
+@takes(CheckOptions)
+def check(options: CheckOptions) -> Audit:
     """Check the lists, names, pictures and splits of a root, or of one subset's folder."""
-    root, workers = Path(dataset), worker_count(workers)
+    root, workers = options.dataset, options.workers
     lists = audit_lists(root)
-    pairs, splits = _listed_pairs(lists)
+    entries = {split: lists.entries(split) for split in Split}
+    pairs, splits = _listed_pairs(root, entries)
     leaks = listed_leaks(root, pairs, splits)
     by_real = defaultdict(list)
     for pair in pairs:
@@ -46,7 +47,7 @@ def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Audit:
         *_picture_faults(root, list(by_real.values()), leaks, workers),
         *leaks.faults,
     ]
-    checked = {f"{split} pairs": len(lists.entries[split]) for split in Split} | {
+    checked = {f"{split} pairs": len(entries[split]) for split in Split} | {
         "real images": len(by_real),
         "masks": len({str(pair.mask) for pair in pairs}),
     }
@@ -55,24 +56,24 @@ def check(dataset: str | PathLike[str], *, workers: int | None = None) -> Audit:
     return Audit(faults, lists.notes + root_path_notes(root), checked)
 
 
-def _listed_pairs(lists: Lists) -> tuple[list[Pair], dict[str, list[Split]]]:
+def _listed_pairs(
+    root: Path, entries: dict[Split, set[Entry]]
+) -> tuple[list[ListedPair], dict[str, list[Split]]]:
     """Return each pair that any list names, once, and the splits that it is listed for."""
-    entries = sorted(set().union(*lists.entries.values()))
-    folders = {subset: lists.root / subset for subset in {subset for subset, _ in entries}}
-    own_name = lists.root.resolve().name
-    pairs = [Pair(folders[subset], subset or own_name, file, scene="") for subset, file in entries]
-    return pairs, {
-        pair.name: [split for split in Split if entry in lists.entries[split]]
-        for pair, entry in zip(pairs, entries, strict=True)
-    }
+    listed = sorted(set().union(*entries.values()))
+    folders = {subset: root / subset for subset in {subset for subset, _ in listed}}
+    own_name = root.resolve().name
+    pairs = [ListedPair.named(folders[subset], subset or own_name, file) for subset, file in listed]
+    splits = ([split for split in Split if entry in entries[split]] for entry in listed)
+    return pairs, dict(zip((pair.name for pair in pairs), splits, strict=True))
 
 
 def _picture_faults(
-    root: Path, photos: Sequence[Sequence[Pair]], leaks: Leaks, workers: int
+    root: Path, photos: Sequence[Sequence[ListedPair]], leaks: Leaks, workers: int | None
 ) -> Iterator[DatasetFault]:
     inspect = partial(inspect_photo, root, with_fingerprint=set(leaks.splits.values()) == set(Split))
     compared = []
-    with spooled_fingerprints() as spool, keeping_workers():
+    with spooled_fingerprints() as spool:
         inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)
         for pairs, inspection in zip(photos, inspections, strict=True):
             yield from inspection.faults

@@ -1,13 +1,13 @@
 """demo: the whole flow, on sample photos that ccbuild renders itself."""
 
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
-from ccbuild import defaults
-from ccbuild.dataset.iharmony.layout import sheet_name
-from ccbuild.dataset.summary import Summary
+from ccbuild.datasets.layout import sheet_name
+from ccbuild.drops import Summary
 from ccbuild.jobs.output import claim_output
+from ccbuild.options import takes
+from ccbuild.options.datasets import DemoOptions
 from ccbuild.recipes.extract_checkers import extract_checkers
 from ccbuild.recipes.make_composites import make_composites
 from ccbuild.recipes.make_hvidit import make_hvidit
@@ -27,22 +27,23 @@ class Demo:
     report: Path
 
 
-def demo(
-    output: str | PathLike[str] = defaults.DEMO_FOLDER,
-    *,
-    seed: int = defaults.SEED,
-    workers: int | None = None,
-) -> Demo:
+@takes(DemoOptions)
+def demo(options: DemoOptions) -> Demo:
     """Render sample scenes, build a dataset from them, and train and score the quick model on it."""
-    output = Path(output)
+    output, seed = options.output, options.seed
+    how = {"workers": options.workers, "overwrite": options.overwrite}
     work, dataset, run = output / "work", output / "dataset", output / "run"
-    with claim_output(output, "demo") as claimed:
-        photos, masks = write_sample_photos(output, PHOTOS, seed)
-        extracted = extract_checkers(photos, work, workers=workers)
-        composed = make_composites(work, dataset, masks=masks, seed=seed, workers=workers)
-        scenes, scene_masks = write_sample_scenes(output, SCENES, seed)
-        swapped = make_hvidit(scenes, dataset, masks=scene_masks, seed=seed, workers=workers)
-        validation = validate(dataset, run, steps=STEPS, seed=seed, workers=workers)
+    with claim_output(output, "demo", options.overwrite) as claimed:
+
+        def write(path: Path, content: bytes) -> None:
+            claimed.write(path.relative_to(output).as_posix(), content)
+
+        photos, masks = write_sample_photos(output, PHOTOS, seed, write=write)
+        extracted = extract_checkers(photos, work, **how)
+        composed = make_composites(work, dataset, masks=masks, seed=seed, **how)
+        scenes, scene_masks = write_sample_scenes(output, SCENES, seed, write=write)
+        swapped = make_hvidit(scenes, dataset, masks=scene_masks, seed=seed, **how)
+        validation = validate(dataset, run, steps=STEPS, seed=seed, **how)
         steps = {
             "extract-checkers photos -o work": extracted,
             "make-composites work --masks masks -o dataset": composed,
@@ -59,5 +60,5 @@ def demo(
         report = claimed.write(
             REPORT, render("demo.html", steps=steps, links=links, sheets=sheets, scores=validation.scores)
         )
-        claimed.keep_only([REPORT])
+        claimed.keep_only(claimed.ledger.names())
     return Demo(steps, validation, report)

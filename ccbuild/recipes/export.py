@@ -2,62 +2,56 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ccbuild import defaults
-from ccbuild.dataset.drops import Drop, Reason
-from ccbuild.dataset.exports.conversion import Conversion
-from ccbuild.dataset.exports.exported import Outcome
-from ccbuild.dataset.exports.shards import PACKERS, import_parquet, shard_tasks
-from ccbuild.dataset.exports.trees import diffharmony_lists, photo_tasks, tree_lists
-from ccbuild.dataset.iharmony import layout
-from ccbuild.dataset.iharmony.layout import Split
-from ccbuild.dataset.iharmony.naming import Named, name_pairs
-from ccbuild.dataset.iharmony.pairs import list_pairs
-from ccbuild.dataset.iharmony.writer import Encoding
-from ccbuild.dataset.summary import Summary, Tally
+from ccbuild.datasets import layout
+from ccbuild.datasets.conversion import Conversion, Outcome
+from ccbuild.datasets.exports import (
+    PACKERS,
+    diffharmony_lists,
+    import_parquet,
+    photo_tasks,
+    shard_tasks,
+    tree_lists,
+)
+from ccbuild.datasets.layout import Split
+from ccbuild.datasets.lists import Lists, read_lists
+from ccbuild.datasets.naming import Named, name_pairs
+from ccbuild.drops import Drop, Reason, Summary, Tally
 from ccbuild.errors import InputError
-from ccbuild.jobs.files import Content
+from ccbuild.jobs.files import Content, checksums
 from ccbuild.jobs.journal import Journal, Task
-from ccbuild.jobs.output import claim_output
-from ccbuild.jobs.workers import worker_count
-from ccbuild.reports.export import export_card
+from ccbuild.jobs.output import Source, claim_output
+from ccbuild.options import takes
+from ccbuild.options.datasets import Encoding, ExportOptions
+from ccbuild.reports.dataset import export_card
 
 
-def export(
-    dataset: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    format: str,
-    max_size: int | None = None,
-    size: int | None = None,
-    quality: int = defaults.QUALITY,
-    shard_size: int = defaults.SHARD_SIZE,
-    subsets: str | Sequence[str] = (),
-    workers: int | None = None,
-) -> Summary:
+@takes(ExportOptions)
+def export(options: ExportOptions) -> Summary:
     """Write a self-contained copy of a root, or of one subset's folder. A rerun redoes only what changed.
 
     `format` is "harmonizer", "diffharmony", "webdataset" or "parquet".
     """
-    root, folder, workers = Path(dataset), Path(output), worker_count(workers)
-    _check_request(root, folder, format, shard_size)
-    conversion = Conversion(Encoding(quality, max_size), size, with_png=format == "harmonizer")
-    pairs, repeats = _read_source(root, [subsets] if isinstance(subsets, str) else subsets)
+    root, folder, format = options.dataset, options.output, options.format
+    _check_request(root, folder, format)
+    conversion = Conversion(options.part(Encoding), options.size, with_png=format == "harmonizer")
+    lists = read_lists(root)
+    pairs, repeats = _read_source(lists, options.subsets)
     tasks: Sequence[Task] = (
-        shard_tasks(pairs, conversion, format, shard_size)
+        shard_tasks(pairs, conversion, format, options.shard_size)
         if format in PACKERS
         else photo_tasks(pairs, conversion)
     )
 
-    with claim_output(folder, f"{format} export") as claimed:
+    with claim_output(folder, f"{format} export", options.overwrite) as claimed:
+        claimed.claim_job(Source("pairs", root, _contents(pairs), revisable=True))
         journal = Journal(claimed, "tasks", tasks)
         if not journal.is_complete:
             # Should this run stop midway, no list or shard of an earlier one may pass for its result.
-            claimed.keep_only(journal.files())
-        journal.finish("Exporting", workers)
+            claimed.keep_only([*journal.files(), *{layout.CARD}.intersection(claimed.ledger.names())])
+        journal.finish("Exporting", options.workers)
         outcome = Outcome.of_results(list(journal.results()))
         dropped = {drop.name for drop in outcome.drops}
         kept = [pair for pair in pairs if pair.source.name not in dropped]
@@ -69,24 +63,20 @@ def export(
 
         written = {f"{split} pairs": sum(pair.split == split for pair in kept) for split in Split}
         written |= {"shards": len(list(journal.files()))} if format in PACKERS else {}
-        notes = list(_notes(kept, outcome, is_resized=bool(size or max_size)))
+        notes = list(_notes(kept, outcome, is_resized=bool(options.size or options.max_size)))
         summary = Summary({"pairs": Tally(len(kept), repeats + outcome.drops)}, written, notes)
-        options = {"format": format, "max_size": max_size, "size": size, "quality": quality}
+        recorded = {key: getattr(options, key) for key in ("format", "max_size", "size", "quality")}
         names = list(journal.files())
-        for name, text in _texts(kept, options, summary):
+        for name, text in _texts(kept, recorded, summary):
             claimed.write(name, text)
             names.append(name)
         claimed.keep_only(names)
     # Where the folder lies is no part of the export, so the card does not mention it.
     notes = notes if format in PACKERS else notes + layout.root_path_notes(folder)
-    return replace(summary, notes=notes, report=folder / layout.CARD)
+    return replace(summary, notes=notes + lists.left_out(options.subsets), report=folder / layout.CARD)
 
 
-def _check_request(root: Path, folder: Path, kind: str, shard_size: int) -> None:
-    if kind not in defaults.EXPORT_FORMATS:
-        raise InputError(f"There is no format {kind!r}. Choose from: {', '.join(defaults.EXPORT_FORMATS)}.")
-    if shard_size < 1:
-        raise InputError(f"--shard-size must be 1 or more, not {shard_size}.")
+def _check_request(root: Path, folder: Path, kind: str) -> None:
     source, target = root.resolve(), folder.resolve()
     if target.is_relative_to(source) or source.is_relative_to(target):
         raise InputError(f"{folder}: overlaps {root}, which is never written to. Choose a folder beside it.")
@@ -94,11 +84,11 @@ def _check_request(root: Path, folder: Path, kind: str, shard_size: int) -> None
         import_parquet()
 
 
-def _read_source(root: Path, subsets: Sequence[str]) -> tuple[list[Named], list[Drop]]:
+def _read_source(lists: Lists, subsets: Sequence[str]) -> tuple[list[Named], list[Drop]]:
     """Return the pairs to write, and the listings that would be written over another's files."""
-    listed = name_pairs({split: list_pairs(root, split, subsets) for split in Split})
+    listed = name_pairs({split: lists.pairs(split, subsets) for split in Split})
     if not listed:
-        raise InputError(f"{root}: its lists name no pair. Build the dataset first.")
+        raise InputError(f"{lists.root}: its lists name no pair. Build the dataset first.")
     pairs: dict[str, Named] = {}
     repeats = []
     for pair in listed:
@@ -106,6 +96,12 @@ def _read_source(root: Path, subsets: Sequence[str]) -> tuple[list[Named], list[
             detail = f"It is in the {pair.split} list, but {first.source.file} is exported for {first.split}."
             repeats.append(Drop(pair.source.name, Reason.DUPLICATE, detail))
     return list(pairs.values()), repeats
+
+
+def _contents(pairs: Sequence[Named]) -> list[str]:
+    """One composite of each real image tells a dataset from another, also from one of the same photos."""
+    firsts = {pair.source.photo: pair.source.composite for pair in pairs}
+    return [content for content in checksums(list(firsts.values())) if content]
 
 
 def _notes(pairs: Sequence[Named], outcome: Outcome, *, is_resized: bool) -> Iterator[str]:

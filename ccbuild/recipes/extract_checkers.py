@@ -1,99 +1,107 @@
 """extract-checkers: from a folder of photos to the real images and their lights (ccHarmony, section 2.1)."""
 
 from collections.abc import Collection, Sequence
-from os import PathLike
 from pathlib import Path
 
-from ccbuild import defaults
-from ccbuild.charts.finding import check_detector
-from ccbuild.curation.duplicates.likeness import Likeness
-from ccbuild.curation.linear.developments import develop_photos
-from ccbuild.curation.photos.previews import PreviewTask
-from ccbuild.curation.photos.published import look_up
-from ccbuild.curation.photos.real_images import crop_tasks
-from ccbuild.curation.photos.selection import select_photos
-from ccbuild.curation.photos.survey import Survey
-from ccbuild.dataset.masks.matching import match_masks
-from ccbuild.dataset.names import assign_ids
-from ccbuild.dataset.summary import Summary, Tally
-from ccbuild.dataset.work import work_folder as work
-from ccbuild.dataset.work.decisions import empty_decisions, read_decisions
-from ccbuild.dataset.work.photo import Photo
-from ccbuild.errors import InputError
+from ccbuild.curation import work
+from ccbuild.curation.analysis import AnalysisTask, PreviewTask
+from ccbuild.curation.crops import crop_tasks
+from ccbuild.curation.decisions import empty_decisions, read_decisions
+from ccbuild.curation.development import develop_photos
+from ccbuild.curation.matches import PhotoMatches
+from ccbuild.curation.published import look_up
+from ccbuild.curation.selection import select_photos
+from ccbuild.curation.work import Photo
+from ccbuild.drops import Summary, Tally
+from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.folders import find_pictures
 from ccbuild.jobs.cluster import using_scheduler
-from ccbuild.jobs.files import write_atomically
+from ccbuild.jobs.files import checksums, write_atomically
 from ccbuild.jobs.journal import Journal
-from ccbuild.jobs.lazy import LazyList
-from ccbuild.jobs.output import claim_output
+from ccbuild.jobs.output import Output, Source, claim_output
+from ccbuild.jobs.parallel import LazyList
+from ccbuild.masks.sources import match_masks
+from ccbuild.names import assign_ids
+from ccbuild.options import takes
+from ccbuild.options.photos import Criteria, ExtractOptions
 from ccbuild.reports.work import work_report
 
 MAX_PHOTO_NOTES = 10
 
 
-def extract_checkers(
-    photos: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    masks: str | PathLike[str] | None = None,
-    assume_neutral: bool = False,
-    write_crops: bool = False,
-    min_crop: float = defaults.MIN_CROP,
-    detector: str = "ccbuild",
-    annotations: str | PathLike[str] | None = None,
-    patch_colors: str | PathLike[str] | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> Summary:
+@takes(ExtractOptions)
+def extract_checkers(options: ExtractOptions) -> Summary:
     """Find and read the charts in a folder of photos, select photos, choose crops, and write a WORK folder.
 
     A rerun measures only the photos that have changed.
     """
-    check_detector(detector)
-    photos, output = Path(photos), Path(output)
-    criteria = work.Criteria(detector, min_crop, assume_neutral)
-    names = _photo_names(photos, output, Path(masks) if masks else None)
+    photos, output, workers = options.photos, options.output, options.workers
+    names = _photo_names(photos, output, options.masks)
     masked: Collection[str] = ()
-    if masks:
-        matched = match_masks(Path(masks), {name: name for name in names}, photos)
+    if options.masks:
+        matched = match_masks(options.masks, {name: name for name in names}, photos)
         masked, names = matched.by_owner, [name for name in names if name not in matched.among_photos]
     ids = dict(zip(names, assign_ids(names), strict=True))
-    known, notes = look_up(photos, names, *(Path(p) if p else None for p in (annotations, patch_colors)))
+    annotations, notes = look_up(photos, names, options.annotations, options.patch_colors)
+    work.refuse_later_format(output)
 
     with (
-        claim_output(output, "WORK", tolerated=[work.DECISIONS]) as claimed,
-        using_scheduler(scheduler, photos, output),
+        claim_output(output, "WORK", options.overwrite, tolerated=[work.DECISIONS]) as claimed,
+        using_scheduler(options.scheduler, photos, output),
     ):
-        work.refuse_later_format(output)
+        contents = dict(zip(names, checksums([photos / name for name in names]), strict=True))
+        _claim_job(claimed, photos, {content for content in contents.values() if content})
         decisions = read_decisions(output / work.DECISIONS, ids)
 
-        def survey(name: str) -> Survey:
-            return Survey(
-                photos / name, name, ids[name], detector, decisions.get(name).centres(), known[name]
+        def task_for(name: str) -> AnalysisTask:
+            centres = decisions.get(name).centres()
+            return AnalysisTask(
+                photos / name, name, ids[name], contents[name], options.detector, centres, annotations[name]
             )
 
-        surveying = Journal(claimed, "surveys", LazyList(survey, names))
-        surveying.finish("Reading photos", workers)
-        notes += _first_few([each["note"] for each in surveying.results() if each["note"]])
-        measured = develop_photos([Photo.from_json(each["record"]) for each in surveying.results()])
+        analysing = Journal(claimed, "surveys", LazyList(task_for, names))
+        analysing.finish("Reading photos", workers)
+        notes += _first_few([each["note"] for each in analysing.results() if each["note"]])
+        measured = develop_photos([Photo.from_json(each["record"]) for each in analysing.results()])
         previewing = Journal(claimed, "previews", [PreviewTask(photo) for photo in measured if photo.frame])
         previewing.finish("Developing previews", workers)
-        likeness = Likeness.measure(claimed, measured, workers)
-        selected = select_photos(likeness.with_scenes(measured), likeness, criteria, decisions, masked)
+        matches, criteria = PhotoMatches.measure(claimed, measured, workers), options.part(Criteria)
+        selected = select_photos(matches.with_scenes(measured), matches, criteria, decisions, masked)
 
-        crops = crop_tasks(photos, selected) if write_crops else []
+        crops = crop_tasks(photos, selected) if options.write_crops else []
         cropping = Journal(claimed, "crops", crops)
         cropping.finish("Writing crops", workers)
         result = work.Work(output, photos, criteria, decisions.digest, selected)
         summary = _summarise(result, len(crops), notes + decisions.notes)
         records = work.write_work(claimed, result)
-        claimed.write(work.REPORT, work_report(result, likeness, summary))
+        claimed.write(work.REPORT, work_report(result, matches, summary))
         claimed.keep_only(
-            [*surveying.files(), *previewing.files(), *cropping.files(), *records, work.MATCHES, work.REPORT]
+            [*analysing.files(), *previewing.files(), *cropping.files(), *records, work.MATCHES, work.REPORT]
         )
         if not (output / work.DECISIONS).exists():  # the user's file, so not written through `claimed`
             write_atomically(output / work.DECISIONS, empty_decisions())
     return summary
+
+
+def update_work(revised: work.Work) -> list[str]:
+    """Store the verdicts that a later command acts on, with their report. Return a note if that fails."""
+    try:
+        with claim_output(revised.folder, "WORK") as claimed:
+            matches = PhotoMatches.read(revised.folder, revised.photos)
+            claimed.write(work.REPORT, work_report(revised, matches, _summarise(revised, 0, [])))
+            work.write_work(claimed, revised)
+            claimed.keep_only(claimed.ledger.names())
+    except CcbuildError as error:
+        return [f"{revised.folder / work.REPORT} does not show the latest decisions. {error}"]
+    return []
+
+
+def _claim_job(claimed: Output, photos: Path, contents: set[str]) -> None:
+    def shares_a_photo() -> bool:
+        is_finished = (claimed.folder / work.MANIFEST).is_file()
+        return not is_finished or any(p.checksum in contents for p in work.read_work(claimed.folder).photos)
+
+    claimed.claim_job(Source("photos", photos, contents), unrecorded=shares_a_photo)
 
 
 def _photo_names(photos: Path, output: Path, masks: Path | None) -> list[str]:

@@ -1,18 +1,18 @@
 """Group the photos in a folder by the scene that they show."""
 
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
 from ccbuild.charts.finding import find_charts_in_file
-from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
-from ccbuild.curation.duplicates.grouping import match_photos, scene_groups
-from ccbuild.dataset.drops import Drop, Reason
+from ccbuild.drops import Drop, Reason
+from ccbuild.duplicates.fingerprints import fingerprint, spooled_fingerprints
+from ccbuild.duplicates.matches import match_photos, scene_groups
 from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.folders import find_pictures, is_raw
 from ccbuild.images.reading import photo_size
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.jobs.workers import keeping_workers
+from ccbuild.options import takes
+from ccbuild.options.photos import DuplicateOptions
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,15 @@ class SceneGroups:
     skipped: list[Drop]
 
 
-def find_duplicates(photos: str | PathLike[str], *, workers: int | None = None) -> SceneGroups:
+@takes(DuplicateOptions)
+def find_duplicates(options: DuplicateOptions) -> SceneGroups:
     """Return the photos below `photos` that share a scene, be they copies, near-duplicates or other views."""
-    root = Path(photos)
+    root, workers = options.photos, options.workers
     paths = find_pictures(root)
     if not paths:
         raise InputError(f"{root}: holds no pictures. Name a folder of JPEG, PNG, TIFF or RAW files.")
     names, skipped = [], []
-    with spooled_fingerprints() as spool, keeping_workers():
+    with spooled_fingerprints() as spool:
         results = run_tasks(_fingerprint_file, paths, label="Reading photos", workers=workers)
         for path, result in zip(paths, results, strict=True):
             name = path.relative_to(root).as_posix()

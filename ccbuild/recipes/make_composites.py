@@ -1,126 +1,177 @@
-"""make-composites: relight each foreground under other photos' lights (ccHarmony, section 2.3)."""
+"""make-composites: change each foreground's light, and paste it back (ccHarmony, section 2.3)."""
 
-from dataclasses import replace
-from os import PathLike
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import Any
 
-from ccbuild import defaults
-from ccbuild.curation.pairing.foregrounds import ForegroundLimits
-from ccbuild.curation.pairing.light_splits import Precedents
-from ccbuild.curation.pairing.lookalikes import lookalike_photos
-from ccbuild.curation.pairing.planning import Paths, as_paths, plan_lights
-from ccbuild.curation.pairing.splits import Splitter
-from ccbuild.curation.pairing.subjects import Subject, Subjects, find_subjects
-from ccbuild.dataset.iharmony.census import Census
-from ccbuild.dataset.iharmony.layout import Split, check_subset_name
-from ccbuild.dataset.iharmony.subset import choose_for_sheets, open_subset
-from ccbuild.dataset.iharmony.writer import Encoding
-from ccbuild.dataset.summary import Summary
-from ccbuild.errors import InputError
+import numpy as np
+
+from ccbuild.composites.builder import Builder, Mixture, composites
+from ccbuild.composites.photos import MaskedPhoto, MaskedPhotos, drop_with_masks, find_masked_photos
+from ccbuild.composites.planning import Plan, judge_light, plan_dataset
+from ccbuild.curation.lighting.foreground_light import judge_foreground
+from ccbuild.curation.work import Photo
+from ccbuild.datasets.layout import Split
+from ccbuild.datasets.subset import choose_for_sheets, open_subset
+from ccbuild.datasets.writer import PairWriter
+from ccbuild.drops import Drop, Reason, Summary
 from ccbuild.jobs.cluster import using_scheduler
-from ccbuild.jobs.lazy import LazyList
-from ccbuild.lights.devices import device_name
-from ccbuild.lights.methods import method_named
-from ccbuild.recipes.steps.compositing import CompositeTask, Settings
-from ccbuild.recipes.steps.publishing import Provenance, publish
+from ccbuild.jobs.devices import device_name
+from ccbuild.jobs.files import stamp
+from ccbuild.jobs.journal import Done, Shared, sharing
+from ccbuild.jobs.output import Output, Source
+from ccbuild.jobs.parallel import LazyList
+from ccbuild.masks.foregrounds import Foreground
+from ccbuild.options import takes
+from ccbuild.options.datasets import CompositeOptions
+from ccbuild.recipes.extract_checkers import update_work
+from ccbuild.recipes.publishing import publish
+from ccbuild.reports.dataset import Provenance, Statistics
 
-# Candidates for each reference wanted: enough for a photo's foregrounds to get different ones, and for a
-# nearly white object, which most lights clip.
-CANDIDATES_PER_REFERENCE = 15
+DECIDED_IN_PLAN = ("lights", "test_fraction", "split_lists")  # they reach a photo as its split and references
 
 
-def make_composites(
-    work: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    masks: str | PathLike[str],
-    references: int = defaults.REFERENCES,
-    method: str = "default",
-    lights: str | PathLike[str] | None = None,
-    name: str = defaults.COMPOSITES_NAME,
-    seed: int = defaults.SEED,
-    test_fraction: float = defaults.TEST_FRACTION,
-    split_lists: Paths = (),
-    min_foreground: float = defaults.MIN_FOREGROUND,
-    max_foreground: float = defaults.MAX_FOREGROUND,
-    foregrounds_per_photo: int = defaults.FOREGROUNDS_PER_PHOTO,
-    max_size: int | None = None,
-    quality: int = defaults.QUALITY,
-    device: str = "cpu",
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> Summary:
+@takes(CompositeOptions)
+def make_composites(options: CompositeOptions) -> Summary:
     """Write the subset `name` of a DATASET from a WORK's photos and their masks.
 
     `lights` is another WORK, a folder of ccHarmony CSV files or "spectral". A rerun redoes only what changed.
     """
-    if references < 1:
-        raise InputError(f"--references must be 1 or more, not {references}.")
-    check_subset_name(name)
-    method_named(method)
-    limits = ForegroundLimits(min_foreground, max_foreground, foregrounds_per_photo)
-    device = device_name(device)
-    settings = Settings(method, references, limits, Encoding(quality, max_size), device)
-    splitter = Splitter(test_fraction, seed)
-    subjects = find_subjects(Path(work), Path(masks))
+    options = replace(options, device=device_name(options.device))
+    photos = find_masked_photos(options.work, options)
+    shared = photos.work.photos_folder, options.masks, options.output
 
-    shared = subjects.work.photos_folder, Path(masks), Path(output)
-    with open_subset(Path(output), name) as subset, using_scheduler(scheduler, *shared):
-        subset.refuse_other_source(
-            {key for p in subjects.work.photos for key in (p.name, p.checksum)},
-            by=["photo", "photo_checksum"],
+    with (
+        open_subset(options, *_sources(photos, options)) as subset,
+        using_scheduler(options.scheduler, *shared),
+    ):
+        # The photos are split into training and test, and each split gets references of its own.
+        plan = plan_dataset(photos, options, options.output, options.name, subset.stored_splits)
+        shown = choose_for_sheets([masked.photo.name for masked in plan.masked])
+
+        # Each photo then gives its pairs: see `PhotoTask.run`.
+        with sharing(plan.mixture, subset.output) as mixture:
+
+            def task_for(masked: MaskedPhoto) -> PhotoTask:
+                name = masked.photo.name
+                return PhotoTask(
+                    masked,
+                    plan.split_of(masked),
+                    mixture,
+                    options,
+                    subset.rejected.get(name, ()),
+                    name in shown,
+                )
+
+            built = subset.build(LazyList(task_for, plan.masked), "Making composites", PhotoTask.still_holds)
+        statistics = Statistics(built.pairs())
+        summary = publish(
+            subset, built, plan.splits, statistics, _provenance(photos, plan, statistics, options)
         )
-        precedents = Precedents(subset.pairs_elsewhere(), lookalike_photos(subset, subjects.work, workers))
-        plan = plan_lights(subjects, lights, method, limits, splitter, split_lists, precedents)
-        shown = choose_for_sheets([subject.photo.name for subject in subjects.masked])
-
-        def task_for(subject: Subject) -> CompositeTask:
-            photo = subject.photo
-            candidates = plan.pool_for(photo).candidates(photo, CANDIDATES_PER_REFERENCE * references)
-            return CompositeTask(subject, plan.splits[photo.name], candidates, settings, photo.name in shown)
-
-        tasks = LazyList(task_for, subjects.masked)
-        built = subset.build(tasks, "Relighting", workers, CompositeTask.still_holds)
-        census = Census(built.pairs())
-
-        options = {
-            "method": method,
-            "references": references,
-            "lights": Path(lights).resolve().name if lights else None,
-            "seed": seed,
-            "test_fraction": test_fraction,
-            "split_lists": [path.resolve().name for path in as_paths(split_lists)],
-            "min_foreground": min_foreground,
-            "max_foreground": max_foreground,
-            "foregrounds_per_photo": foregrounds_per_photo,
-            "max_size": max_size,
-            "quality": quality,
-            "device": device,
-        }
-        notes = plan.notes + _empty_lists(census, subjects, test_fraction) + _shortfall(census, references)
-        kept = {
-            "photos": census.distinct("real"),
-            "masks": len(census.masks),
-            "references": census.pairs.total(),
-        }
-        drops = subjects.drops | {"references": plan.drops}
-        summary = publish(subset, built, census, Provenance("make-composites", options, kept, drops, notes))
     # These speak of the user's folders, so they stay out of the card.
-    return replace(summary, notes=subjects.notes + summary.notes)
+    notes = photos.notes + (update_work(photos.work) if photos.is_revised else [])
+    return replace(summary, notes=notes + summary.notes)
 
 
-def _empty_lists(census: Census, subjects: Subjects, test_fraction: float) -> list[str]:
-    shares = {Split.TRAIN: 1 - test_fraction, Split.TEST: test_fraction}
-    empty = [split for split in Split if shares[split] and not census.pairs[split]]
-    return [f"The {split} list is empty. {subjects.why_empty(split)}" for split in empty]
+@dataclass(frozen=True)
+class PhotoTask:
+    masked: MaskedPhoto
+    split: Split
+    mixture: Shared[Mixture]
+    options: CompositeOptions
+    rejected: tuple[tuple[str, ...], ...]
+    with_sheets: bool
+
+    def run(self, output: Output) -> Done:
+        photo, options, builder = self.masked.photo, self.options, self._builder()
+        writer = PairWriter(output, options, self.with_sheets)
+
+        # The chart gives the map from the photo's light to standard light.
+        if drop := judge_light(photo, options.method):
+            drop_with_masks(writer.drops, drop, [source.name for source in self.masked.masks])
+        elif read := self.masked.read(options, writer.drops, options.max_size):
+            real, foregrounds = read
+            writer.start(photo.id, real)
+            # For each foreground, references are drawn at random.
+            drawn = [builder.choose(real, foreground) for foreground in foregrounds]
+            for foreground, first_choice in zip(foregrounds, drawn, strict=True):
+                chosen = builder.replace_rejected(first_choice, real, foreground, self.rejected)
+                flag = _flag(real, foreground, photo)
+                # It is converted to each reference's light, and combined with the photo's background.
+                for pair, pixels in composites(chosen, real, foreground, options.device):
+                    writer.add(replace(pair, flag=flag), foreground, pixels)
+                if not chosen:
+                    writer.drops["masks"].append(self._no_reference(foreground.name, builder))
+            if not writer.pairs:
+                writer.drops["photos"].append(self._no_reference(photo.name, builder))
+        writer.drops["references"] += builder.skipped
+        return writer.done(trace=builder.trace())
+
+    def key(self) -> object:
+        """The references are left to `still_holds`, since only the first few are ever tried."""
+        photo, options = self.masked.photo, self.options
+        light = [(chart.colours.tolist(), chart.usable.tolist()) for chart in photo.charts[:1]]
+        real = photo.name, photo.id, photo.checksum, stamp(self.masked.path), photo.crop, photo.development
+        masks = [mask.key() for mask in self.masked.masks]
+        settings = {name: value for name, value in options.settings().items() if name not in DECIDED_IN_PLAN}
+        return real, light, masks, photo.scene, self.split, settings, self.rejected, self.with_sheets
+
+    def still_holds(self, result: dict[str, Any]) -> bool:
+        return self._builder().would_repeat(result["trace"])
+
+    def _builder(self) -> Builder:
+        return Builder(self.mixture.value, self.masked.photo, self.split, self.options.references)
+
+    def _no_reference(self, name: str, builder: Builder) -> Drop:
+        if builder.skipped:
+            return Drop(name, Reason.NO_REFERENCE, "Every reference changes it too little or clips it.")
+        detail = f"No other scene of the {self.split} split has a reference. Add photos, or other --lights."
+        return Drop(name, Reason.NO_REFERENCE, detail)
 
 
-def _shortfall(census: Census, references: int) -> list[str]:
-    if not (short := [mask.pairs for mask in census.masks.values() if mask.pairs < references]):
-        return []
-    amount = f"{min(short)} to {max(short)}" if min(short) < max(short) else str(short[0])
-    return [
-        f"{len(short)} of {len(census.masks)} foregrounds have fewer than {references} references "
-        f"({amount}): too few lights from other scenes of their split suit them. "
-        "Add photos, or other --lights."
-    ]
+def _flag(real: np.ndarray, foreground: Foreground, photo: Photo) -> str | None:
+    """Say so if the chart plainly does not stand for the foreground's light (section 2.2)."""
+    if not photo.charts:
+        return None
+    verdict = judge_foreground(real, foreground.whole_mask(), photo.light.patches)
+    return verdict.sentence if verdict.misleading else None
+
+
+def _sources(photos: MaskedPhotos, options: CompositeOptions) -> tuple[Source, Source]:
+    masks = {content for masked in photos.masked for source in masked.masks if (content := source.content())}
+    return (
+        Source("photos", photos.work.photos_folder, {p.checksum for p in photos.work.photos if p.checksum}),
+        Source("masks", options.masks, masks, revisable=True),
+    )
+
+
+def _provenance(
+    photos: MaskedPhotos, plan: Plan, statistics: Statistics, options: CompositeOptions
+) -> Provenance:
+    shares = {Split.TRAIN: 1 - options.test_fraction, Split.TEST: options.test_fraction}
+    empty = [split for split in Split if shares[split] and not statistics.pairs[split]]
+    notes = plan.notes + [f"The {split} list is empty. {plan.why_empty(split)}" for split in empty]
+    if short := [mask.pairs for mask in statistics.masks.values() if mask.pairs < options.references]:
+        amount = f"{min(short)} to {max(short)}" if min(short) < max(short) else str(short[0])
+        notes.append(
+            f"{len(short)} of {len(statistics.masks)} foregrounds have fewer than {options.references} "
+            f"references ({amount}): too few from other scenes of their split suit them. "
+            "Add photos, or other --lights."
+        )
+    chartless = sum(not masked.photo.charts for masked in plan.masked)
+    about = (
+        f"{chartless} of the {len(plan.masked)} masked photos have no chart. "
+        "Their light was not measured, but assumed to be neutral."
+    )
+    return Provenance(
+        "make-composites",
+        options.settings() | {"extract_checkers": photos.work.criteria.settings()},
+        {name: edit.describe() for name, edit in plan.mixture.edits.items()},
+        {
+            "photos": statistics.distinct("real"),
+            "masks": len(statistics.masks),
+            "references": statistics.pairs.total(),
+        },
+        plan.drops,
+        notes,
+        about if chartless else "Each photo's light was measured from the ColorChecker in it.",
+    )

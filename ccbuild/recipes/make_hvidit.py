@@ -1,90 +1,140 @@
 """make-hvidit: swap foregrounds between shots of one scene (Intrinsic Image Harmonization, section 4.1)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 
-from ccbuild import defaults
-from ccbuild.curation.pairing.foregrounds import ForegroundLimits
-from ccbuild.curation.pairing.lookalikes import lookalike_scenes
-from ccbuild.curation.pairing.splits import MIN_SCENES, Splitter
-from ccbuild.dataset.iharmony.census import Census
-from ccbuild.dataset.iharmony.layout import Split, check_subset_name
-from ccbuild.dataset.iharmony.subset import Built, choose_for_sheets, open_subset
-from ccbuild.dataset.iharmony.writer import Encoding
-from ccbuild.dataset.masked_scenes import find_masked_scenes
-from ccbuild.dataset.summary import Summary
-from ccbuild.errors import InputError
+from ccbuild.composites.swaps.scenes import MaskedScene, find_masked_scenes, scene_dropped
+from ccbuild.composites.swaps.task import SwapTask
+from ccbuild.datasets.layout import Split
+from ccbuild.datasets.lookalikes import lookalike_splits
+from ccbuild.datasets.pairs import SWAP, Pair
+from ccbuild.datasets.splits import MIN_SCENES, Member, Splits, other_subsets
+from ccbuild.datasets.subset import Built, Subset, choose_for_sheets, open_subset
+from ccbuild.drops import Drops, Summary
+from ccbuild.duplicates.fingerprints import read_stored
+from ccbuild.duplicates.matches import match_photos, scene_groups
 from ccbuild.jobs.cluster import using_scheduler
-from ccbuild.recipes.steps.publishing import Provenance, publish
-from ccbuild.recipes.steps.swapping import Settings, SwapTask
+from ccbuild.jobs.files import checksums
+from ccbuild.jobs.output import Source
+from ccbuild.jobs.parallel import LazyList
+from ccbuild.options import takes
+from ccbuild.options.datasets import HviditOptions
+from ccbuild.recipes.publishing import publish
+from ccbuild.reports.dataset import Provenance, Statistics
+
+ABOUT = (
+    "The foreground comes from another shot of its scene under another light, as in Intrinsic Image "
+    "Harmonization (CVPR 2021)."
+)
 
 
-def make_hvidit(
-    scenes: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    masks: str | PathLike[str],
-    pairs_per_mask: int = defaults.PAIRS_PER_MASK,
-    name: str = defaults.HVIDIT_NAME,
-    seed: int = defaults.SEED,
-    test_fraction: float = defaults.HVIDIT_TEST_FRACTION,
-    min_foreground: float = defaults.MIN_FOREGROUND,
-    max_foreground: float = defaults.MAX_FOREGROUND,
-    foregrounds_per_photo: int = defaults.FOREGROUNDS_PER_PHOTO,
-    max_size: int | None = None,
-    quality: int = defaults.QUALITY,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> Summary:
+@takes(HviditOptions)
+def make_hvidit(options: HviditOptions) -> Summary:
     """Write the subset `name` of a DATASET from scenes that were each shot under several lights.
 
     `scenes` is VIDIT's folder, or holds one folder for each scene. A rerun redoes only what changed.
     """
-    if pairs_per_mask < 1:
-        raise InputError(f"--pairs-per-mask must be 1 or more, not {pairs_per_mask}.")
-    check_subset_name(name)
-    limits = ForegroundLimits(min_foreground, max_foreground, foregrounds_per_photo)
-    settings = Settings(pairs_per_mask, limits, Encoding(quality, max_size), seed)
-    splitter = Splitter(test_fraction, seed)
-    scenes, masks, root = Path(scenes), Path(masks), Path(output)
-    masked, drops = find_masked_scenes(scenes, masks)
-    names = [scene.name for scene in masked]
+    scenes, drops = find_masked_scenes(options.scenes, options.masks)
+    shots = [shot for scene in scenes for shot in scene.shots]
+    contents = dict(zip((shot.name for shot in shots), checksums([shot.path for shot in shots]), strict=True))
+    masks = {content for scene in scenes for mask in scene.masks if (content := mask.content())}
+    sources = (
+        Source("photos", options.scenes, set(filter(None, contents.values()))),
+        Source("masks", options.masks, masks, revisable=True),
+    )
+    shown = choose_for_sheets([scene.name for scene in scenes])
 
-    with open_subset(root, name) as subset, using_scheduler(scheduler, scenes, masks, root):
-        subset.refuse_other_source({*names, *(drop.name for drop in drops["scenes"])}, by=["scene"])
-        fixed = lookalike_scenes(subset, masked, workers)
-        splits, shown = splitter.split(names, fixed), choose_for_sheets(names)
-        tasks = [SwapTask(scene, splits[scene.name], settings, scene.name in shown) for scene in masked]
-        built = _split_again(subset.build(tasks, "Swapping", workers), splitter, fixed)
-        census = Census(built.pairs())
+    with (
+        open_subset(options, *sources) as subset,
+        using_scheduler(options.scheduler, options.scenes, options.masks, options.output),
+    ):
+        # In each scene, objects are swapped between the shots that agree on all but the light.
+        def task_for(scene: MaskedScene) -> SwapTask:
+            own = {shot.name: contents[shot.name] for shot in scene.shots}
+            rejected = tuple(identity for name in own for identity in subset.rejected.get(name, ()))
+            return SwapTask(scene, own, options, rejected, scene.name in shown)
 
-        options = {
-            "pairs_per_mask": pairs_per_mask,
-            "seed": seed,
-            "test_fraction": test_fraction,
-            "min_foreground": min_foreground,
-            "max_foreground": max_foreground,
-            "foregrounds_per_photo": foregrounds_per_photo,
-            "max_size": max_size,
-            "quality": quality,
-        }
+        built = subset.build(LazyList(task_for, scenes), "Swapping")
+
+        # The scenes that gave pairs are then split. Folders that show one view count as one scene.
+        members = _members(scenes, contents, built, subset)
+        views = {member.name: member.scene for member in members}
+        splits = Splits(
+            members,
+            set(views.values()),
+            options,
+            subset.stored_splits,
+            other_subsets(subset.root, subset.name),
+        )
+        left_out = _drop_leaking(scenes, splits, drops)
+
+        def settle(pair: Pair) -> Pair | None:
+            return (
+                None
+                if pair.scene in left_out
+                else replace(pair, scene=views[pair.photo], split=splits.by_photo[pair.photo])
+            )
+
+        giving = {pair.scene for pair in built.pairs()} - left_out
+        built = replace(built, settle=settle)
+        statistics = Statistics(built.pairs())
         kept = {
-            "scenes": census.distinct("scene"),
-            "masks": census.distinct("mask_source"),
-            "swaps": census.pairs.total(),
+            "scenes": len(giving),
+            "masks": statistics.distinct("mask_source"),
+            "swaps": statistics.pairs.total(),
         }
-        notes = _notes(census, test_fraction)
-        return publish(subset, built, census, Provenance("make-hvidit", options, kept, drops, notes))
+        notes = splits.notes + _notes(statistics, len(giving), options)
+        provenance = Provenance("make-hvidit", options.settings(), {SWAP: ABOUT}, kept, drops, notes)
+        return publish(subset, built, splits, statistics, provenance)
 
 
-def _split_again(built: Built, splitter: Splitter, fixed: Mapping[str, Split]) -> Built:
-    """Only the scenes that gave a pair can fill a split, and those are known only afterwards."""
-    return replace(built, splits=splitter.split(sorted({pair["scene"] for pair in built.pairs()}), fixed))
+def _members(
+    scenes: Sequence[MaskedScene], contents: Mapping[str, str | None], built: Built, subset: Subset
+) -> list[Member]:
+    """Return the shots of the scenes that gave pairs, each with the first scene that shows its view."""
+    files = [
+        (number, name)
+        for number, result in enumerate(built.journal.results())
+        for name in result["fingerprints"]
+    ]
+    fingerprints = LazyList(read_stored, [subset.output.folder / name for _, name in files])
+    links = [
+        replace(match, first=files[match.first][0], second=files[match.second][0])
+        for match in match_photos(fingerprints, subset.workers)
+    ]
+    lookalikes: dict[int, set[Split]] = {number: set() for number, _ in files}
+    for (number, _), found in zip(
+        files, lookalike_splits(subset.root, subset.name, fingerprints, subset.workers), strict=True
+    ):
+        lookalikes[number] |= found
+    return [
+        Member(shot.name, contents[shot.name], scenes[group[0]].name, scenes[number].name, lookalikes[number])
+        for group in scene_groups(links, len(scenes))
+        for number in group
+        if number in lookalikes
+        for shot in scenes[number].shots
+    ]
 
 
-def _notes(census: Census, test_fraction: float) -> list[str]:
-    if not test_fraction or census.pairs[Split.TEST]:
-        return []
-    return [f"The test list is empty: a split needs at least {2 * MIN_SCENES} scenes that give pairs."]
+def _drop_leaking(scenes: Sequence[MaskedScene], splits: Splits, drops: Drops) -> set[str]:
+    """Drop the scenes that have a shot which would leak, and return their names."""
+    names = set()
+    for scene in scenes:
+        if drop := next(
+            (splits.dropped[shot.name] for shot in scene.shots if shot.name in splits.dropped), None
+        ):
+            drops["scenes"].append(replace(drop, name=scene.name))
+            drops["masks"] += [scene_dropped(mask.name, scene.name) for mask in scene.masks]
+            names.add(scene.name)
+    return names
+
+
+def _notes(statistics: Statistics, scenes: int, options: HviditOptions) -> list[str]:
+    notes = []
+    if (views := statistics.distinct("scene")) < scenes:
+        notes.append(f"The {scenes} scenes show {views} different views. Those of one view share a split.")
+    if options.test_fraction and not statistics.pairs[Split.TEST]:
+        notes.append(
+            f"The test list is empty: a split needs at least {2 * MIN_SCENES} scenes that give pairs."
+        )
+    return notes

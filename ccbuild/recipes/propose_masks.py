@@ -1,22 +1,110 @@
 """propose-masks: one or two foregrounds for each photo or scene, with no clicks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 
-from ccbuild import defaults
-from ccbuild.curation.photos.revising import revise
-from ccbuild.dataset import scenes
-from ccbuild.dataset.drops import Drop
-from ccbuild.dataset.masks.labelling import RECORD, Labelling, Maker, tool_name
-from ccbuild.dataset.masks.mask_folder import MaskFolder
-from ccbuild.dataset.summary import Summary, Tally
-from ccbuild.dataset.work.work_folder import MANIFEST, mask_owners, read_work_with_photos
-from ccbuild.errors import InputError, import_extra
-from ccbuild.jobs.output import STATE_FOLDER
+import cv2
+import numpy as np
+
+from ccbuild.curation import scenes
+from ccbuild.curation.crops import judge_unchanged, read_real
+from ccbuild.curation.scenes import Scene
+from ccbuild.curation.selection import revise
+from ccbuild.curation.work import MANIFEST, Photo, mask_owners, read_work_with_photos
+from ccbuild.drops import Drop, Reason, Summary, Tally
+from ccbuild.errors import InputError, MissingExtraError, import_extra
+from ccbuild.images.pixels import Box, Size, shrink, size_of, to_float
+from ccbuild.images.reading import photo_size, read_photo
+from ccbuild.jobs.devices import device_name
+from ccbuild.jobs.files import STATE_FOLDER
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.lights.devices import device_name
-from ccbuild.recipes.steps.proposing import PhotoFile, Proposer
+from ccbuild.masks.folder import MaskFolder
+from ccbuild.masks.labelling import RECORD, Labelling, Maker, tool_name
+from ccbuild.masks.prompts import Guess
+from ccbuild.masks.proposals import propose
+from ccbuild.options import takes
+from ccbuild.options.labelling import ProposalOptions
+
+PICTURE_SIDE = 2048
+SHOTS_COMPARED, COMPARED_SIDE = 12, 128
+
+
+@dataclass(frozen=True)
+class PhotoFile:
+    path: Path
+    photo: Photo
+
+    @property
+    def name(self) -> str:
+        return self.photo.name
+
+
+@dataclass(frozen=True)
+class Proposed:
+    photo: Photo
+    guesses: list[Guess]  # about its crop, best first
+
+    def masks(self) -> Iterator[np.ndarray]:
+        """Yield masks of the photo's size, not the crop's, so that they outlast a change of crop."""
+        size, crop = self.photo.size, self.photo.crop
+        assert size
+        assert crop
+        for guess in self.guesses:
+            mask = np.zeros(size[::-1], np.uint8)
+            mask[crop.slices] = guess.mask(crop.size)
+            yield mask
+
+
+@dataclass(frozen=True)
+class Proposer:
+    model: str
+    device: str
+
+    def __call__(self, wanted: PhotoFile | Scene) -> Proposed | Drop:
+        from ccbuild.jobs.computing import using_threads
+        from ccbuild.masks.sam import load_sam
+
+        sam = load_sam(self.model, self.device)
+        try:
+            file = wanted if isinstance(wanted, PhotoFile) else _clearest_shot(wanted)
+            picture = read_real(file.path, file.photo, PICTURE_SIDE)
+        except (InputError, MissingExtraError) as error:
+            return Drop(wanted.name, Reason.UNREADABLE, str(error))
+        if isinstance(wanted, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
+            return drop
+        with using_threads(1):  # sums differ with the number of threads, and so would the masks
+            guesses = propose(picture, sam.encode, _charts_in_crop(file.photo, size_of(picture)))
+        if not guesses:
+            return Drop(wanted.name, Reason.NO_MASK, "No distinct object of a useful size was found.")
+        return Proposed(file.photo, guesses)
+
+
+def _clearest_shot(scene: Scene) -> PhotoFile:
+    """Of a few shots, the one with the least in deep shadow or blown out."""
+    clarity, failure = {}, None
+    for shot in scene.shots[:: -(-len(scene.shots) // SHOTS_COMPARED)]:
+        try:
+            tones = to_float(shrink(read_photo(shot.path, COMPARED_SIDE), COMPARED_SIDE))
+        except (InputError, MissingExtraError) as error:
+            failure = error
+        else:
+            clarity[shot] = float(np.mean(tones * (1 - tones)))
+    if failure and not clarity:
+        raise failure
+    best = max(clarity, key=clarity.__getitem__)
+    size = photo_size(best.path)
+    return PhotoFile(best.path, Photo(best.name, best.id, size, crop=Box.whole(size)))
+
+
+def _charts_in_crop(photo: Photo, size: Size) -> np.ndarray:
+    """Return a uint8 mask of the charts in the crop, reduced to `size`. A person's crop may hold one."""
+    assert photo.crop
+    charts = np.zeros(size[::-1], np.uint8)
+    for outline in (chart.outline for chart in photo.charts if chart.outline.size):
+        points = (outline - photo.crop[:2]) * np.divide(size, photo.crop.size)
+        cv2.fillConvexPoly(charts, points.round().astype(np.int32), 255)
+    return charts
 
 
 @dataclass(frozen=True)
@@ -27,16 +115,11 @@ class _Inputs:
     notes: list[str]
 
 
-def propose_masks(
-    work: str | PathLike[str],
-    output: str | PathLike[str],
-    *,
-    model: str | PathLike[str] = defaults.SEGMENTER,
-    device: str = "cpu",
-    workers: int | None = None,
-) -> Summary:
+@takes(ProposalOptions)
+def propose_masks(options: ProposalOptions) -> Summary:
     """Write masks for each kept photo of a WORK, or each scene of a SCENES folder, that has none yet."""
-    source, output = Path(work), Path(output)
+    source, output, model = options.work, options.output, str(options.model)
+    device, workers = options.device, options.workers
     is_work = (source / MANIFEST).is_file() or (source / STATE_FOLDER).is_dir()
     inputs = _photos(source, output) if is_work else _scenes(source, output)
     import_extra("transformers", "segment", "propose-masks")
@@ -47,8 +130,8 @@ def propose_masks(
     if done := len(inputs.wanted) - len(bare):
         notes.append(f"Left alone: {done} of the {len(inputs.wanted)} {noun}, for having masks already.")
 
-    maker, drops, written = Maker(Labelling.PROPOSED, tool_name(str(model))), [], 0
-    for found in run_tasks(Proposer(str(model), device), bare, label="Proposing masks", workers=workers):
+    maker, drops, written = Maker(Labelling.PROPOSED, tool_name(model)), [], 0
+    for found in run_tasks(Proposer(model, device), bare, label="Proposing masks", workers=workers):
         if isinstance(found, Drop):
             drops.append(found)
         else:

@@ -1,13 +1,14 @@
 """Rank methods by pairwise votes, as the user studies of harmonization papers do."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from ccbuild.dataset.votes import Votes, read_votes
 from ccbuild.errors import InputError
-from ccbuild.models.scoring import bradley_terry
+from ccbuild.evaluation import ranking
+from ccbuild.evaluation.ranking import Votes, read_votes
+from ccbuild.options import takes
+from ccbuild.options.evaluation import RankOptions
 
 STANDARD_ERRORS = 1.959964  # on each side of a 95% interval
 HALF_A_VOTE = 0.5
@@ -28,23 +29,24 @@ class Ranking:
     notes: list[str]
 
 
-def rank(votes: str | Path) -> Ranking:
+@takes(RankOptions)
+def rank(options: RankOptions) -> Ranking:
     """Return Bradley-Terry scores for a CSV file with the columns `winner`, `loser` and perhaps `count`."""
-    study = read_votes(Path(votes))
+    study = read_votes(options.votes)
     wins, compared = study.wins, study.wins + study.wins.T > 0
-    if len(islands := bradley_terry.linked_groups(compared)) > 1:
+    if len(islands := ranking.linked_groups(compared)) > 1:
         raise InputError(
-            f"{votes}: the comparisons do not connect all methods, so they have no common scale: "
+            f"{options.votes}: the comparisons do not connect all methods, so they have no common scale: "
             f"{_spell(study, islands)}. Add votes between these groups, or rank each on its own."
         )
     notes = []
-    if len(tiers := bradley_terry.linked_groups(wins)) > 1:
+    if len(tiers := ranking.linked_groups(wins)) > 1:
         wins = wins + HALF_A_VOTE * compared
         notes.append(
             f"Every vote between these groups went one way, which makes their scores infinitely far apart: "
             f"{_spell(study, tiers)}. Half a vote each way was added to every compared pair."
         )
-    logs, errors = bradley_terry.fit(wins)
+    logs, errors = ranking.fit(wins)
     scores, lows, highs = np.exp(logs + STANDARD_ERRORS * errors * np.array([[0], [-1], [1]])).tolist()
     columns = scores, zip(lows, highs, strict=True), study.wins.sum(1).tolist(), study.wins.sum(0).tolist()
     ranks = map(Rank, study.methods, *columns)

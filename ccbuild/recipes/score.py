@@ -1,5 +1,6 @@
 """Score any model's output, or the composites themselves, as the field's papers do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,24 +9,55 @@ from typing import Any
 
 import numpy as np
 
-from ccbuild import defaults
-from ccbuild.dataset.iharmony.layout import Split
-from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
-from ccbuild.dataset.iharmony.predictions import find_predictions
-from ccbuild.dataset.masks.fitting import require_same_size
+from ccbuild.datasets.layout import ListedPair, Split
+from ccbuild.datasets.lists import read_lists
+from ccbuild.datasets.triples import by_foreground, read_composite, read_truth
 from ccbuild.errors import InputError
+from ccbuild.evaluation.metrics import Preset, find_preset, measure
+from ccbuild.evaluation.scoreboard import Scoreboard, Scored, tabulate
+from ccbuild.images.folders import find_pictures
 from ccbuild.images.jpeg import through_jpeg
 from ccbuild.images.pixels import Size, size_of, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.images.squares import square_picture
 from ccbuild.jobs.parallel import run_tasks
-from ccbuild.models.scoring.metrics import measure
-from ccbuild.models.scoring.presets import Preset, find_preset
-from ccbuild.models.scoring.scoreboard import Scoreboard, Scored, tabulate
-from ccbuild.models.scoring.triples import by_foreground, read_composite, read_truth
+from ccbuild.masks.pictures import require_same_size
+from ccbuild.options import takes
+from ccbuild.options.evaluation import ScoreOptions
+
+SUFFIX = "_harmonized"  # as the test scripts of IIH and iSSAM name their results
 
 SIDES = range(16, 8193)
 IIH_QUALITY = 100
+
+
+def find_predictions(folder: Path, pairs: Sequence[ListedPair]) -> dict[ListedPair, Path]:
+    """Return each pair's prediction: a picture of any type below `folder`, named as its composite.
+
+    Where subsets share a name, or one name occurs twice, the file lies in a folder named after its subset.
+    """
+    files: dict[str, list[Path]] = {}
+    for path in find_pictures(folder):
+        files.setdefault(path.stem, []).append(path)
+    uses = Counter(Path(pair.file).stem for pair in pairs)
+    found = {}
+    for pair in pairs:
+        stem = Path(pair.file).stem
+        candidates = files.get(stem + SUFFIX, []) + files.get(stem, [])
+        own = [path for path in candidates if pair.subset in path.relative_to(folder).parts]
+        candidates = own if own or uses[stem] > 1 else candidates
+        candidates = [path for path in candidates if path.stem != stem] or candidates
+        if len(candidates) > 1:
+            raise InputError(f"{candidates[0]} and {candidates[1]}: both predict {pair.name}. Remove one.")
+        if candidates:
+            found[pair] = candidates[0]
+    if missing := [pair for pair in pairs if pair not in found]:
+        names = ", ".join(pair.name for pair in missing[:5]) + (" and more" if len(missing) > 5 else "")
+        raise InputError(
+            f"{folder}: {len(missing)} of {len(pairs)} predictions are missing: {names}. Save each under its "
+            f"composite's name, as in {missing[0].subset}/{Path(missing[0].file).stem}.png."
+        )
+    return found
 
 
 @dataclass(frozen=True)
@@ -35,25 +67,16 @@ class Scoring:
     rows: list[Scored]  # one for each pair
 
 
-def score(
-    dataset: str | Path,
-    predictions: str | Path | None = None,
-    *,
-    preset: str = defaults.PRESET,
-    size: int | str = defaults.SIDE,
-    split: str = "test",
-    subsets: Sequence[str] = (),
-    workers: int | None = None,
-) -> Scoring:
+@takes(ScoreOptions)
+def score(options: ScoreOptions) -> Scoring:
     """Score every pair of a split at `size` x `size`, or at "full" size.
 
     A file that is missing or unreadable is an error: a mean over fewer pairs would compare with nothing.
     """
-    side, conventions = _side(size), find_preset(preset, for_composites=predictions is None)
-    if split not in list(Split):
-        raise InputError(f"--split must be train or test, not {split!r}.")
-    pairs = read_pairs(Path(dataset), Split(split), subsets)
-    files = {} if predictions is None else find_predictions(Path(predictions), pairs)
+    predictions, split, workers = options.predictions, Split(options.split), options.workers
+    side, conventions = _side(options.size), find_preset(options.preset, for_composites=predictions is None)
+    pairs = read_lists(options.dataset).some_pairs(split, options.subsets)
+    files = {} if predictions is None else find_predictions(predictions, pairs)
 
     tasks = [{pair: files.get(pair) for pair in group} for group in by_foreground(pairs)]
     work = partial(_score_foreground, side=side, preset=conventions)
@@ -73,7 +96,9 @@ def _side(size: int | str) -> int | None:
     return int(size)
 
 
-def _score_foreground(predictions: dict[Pair, Path | None], side: int | None, preset: Preset) -> list[Scored]:
+def _score_foreground(
+    predictions: dict[ListedPair, Path | None], side: int | None, preset: Preset
+) -> list[Scored]:
     truth = read_truth(next(iter(predictions)), side, preset.filter)
     real = through_jpeg(truth.real, IIH_QUALITY) if preset.saved_as_jpeg else truth.real
     rows = []

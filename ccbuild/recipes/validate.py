@@ -3,94 +3,83 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ccbuild import defaults
-from ccbuild.dataset import run
-from ccbuild.dataset.iharmony.layout import Split
-from ccbuild.dataset.iharmony.pairs import Pair, read_pairs
-from ccbuild.dataset.summary import Summary, Tally
+from ccbuild.datasets.layout import ListedPair, Split
+from ccbuild.datasets.lists import read_lists
+from ccbuild.drops import Summary, Tally
 from ccbuild.errors import InputError
+from ccbuild.evaluation.metrics import STANDARD
+from ccbuild.evaluation.testing import Evaluation, evaluate, methods
+from ccbuild.evaluation.verdict import has_shortcut
 from ccbuild.jobs.files import write_atomically
 from ccbuild.jobs.output import claim_output
-from ccbuild.models.architecture import Architecture
-from ccbuild.models.examination import Examination, examine, methods
-from ccbuild.models.scoring.presets import STANDARD
-from ccbuild.models.scoring.verdict import has_shortcut
-from ccbuild.models.trained import Trained, read_trained
-from ccbuild.models.training.plan import Plan
-from ccbuild.models.training.team import join_team
-from ccbuild.models.training.trainer import Trainer
-from ccbuild.reports.run_report import run_report
-
-PathLike = str | Path
+from ccbuild.models.harmonizer import Architecture
+from ccbuild.options import SIDE, takes
+from ccbuild.options.training import ValidateOptions
+from ccbuild.reports.run import run_report
+from ccbuild.training import run
+from ccbuild.training.distributed import distributed_context
+from ccbuild.training.loop import Plan
+from ccbuild.training.run import Trained, read_trained
+from ccbuild.training.trainer import Trainer
 
 
 @dataclass(frozen=True)
 class Validation:
     scores: dict[str, Any]  # as in scores.json
     report: Path
-    examinations: list[Examination]  # of the dataset's own test split, then of each `test_on`
+    examinations: list[Evaluation]  # of the dataset's own test split, then of each `test_on`
     summary: Summary
 
 
-def validate(
-    dataset: PathLike,
-    output: PathLike,
-    model: str | None = None,
-    minutes: float | None = None,
-    steps: int | None = None,
-    seed: int = defaults.SEED,
-    *,
-    subsets: Sequence[str] = (),
-    init: PathLike | None = None,
-    test_on: PathLike | Sequence[PathLike] = (),
-    shortcut_check: bool = False,
-    size: int | None = None,
-    width: int | None = None,
-    loss_weights: str | None = None,
-    batch_size: int | None = None,
-    learning_rate: float | None = None,
-    hold_out: float = defaults.HOLD_OUT,
-    compile: bool = False,
-    device: str | None = None,
-    workers: int | None = None,
-) -> Validation:
+@takes(ValidateOptions)
+def validate(options: ValidateOptions) -> Validation:
     """Train `model` (quick, unless `init` holds another) and write its weights, scores and report.
 
     Training ends after `minutes` or `steps`, whichever comes first. Called again with the same arguments,
     it resumes, or only scores if training had finished.
     """
-    dataset, output = Path(dataset), Path(output)
-    plan = Plan(minutes, steps, seed, batch_size, learning_rate, hold_out)
-    start = _starting_point(Path(init), output) if init else None
-    architecture = _architecture(start, model=model, size=size, width=width, loss_weights=loss_weights)
-    training = read_pairs(dataset, Split.TRAIN, subsets)
-    others = [Path(other) for other in ([test_on] if isinstance(test_on, PathLike) else test_on)]
-    tests = [(dataset, read_pairs(dataset, Split.TEST, subsets))]
-    tests += [(other, read_pairs(other, Split.TEST)) for other in others]
+    output, workers, lists = options.output, options.workers, read_lists(options.dataset)
+    plan = Plan(
+        options.minutes,
+        options.steps,
+        options.seed,
+        options.batch_size,
+        options.learning_rate,
+        options.hold_out,
+    )
+    start = _starting_point(options.init, output) if options.init else None
+    architecture = _architecture(start, options)
+    training = lists.some_pairs(Split.TRAIN, options.subsets)
+    tests = [(options.dataset, lists.some_pairs(Split.TEST, options.subsets))]
+    tests += [(other, read_lists(other).some_pairs(Split.TEST)) for other in options.test_on]
 
-    with join_team(device) as team, ExitStack() as cleanup:
-        claimed = cleanup.enter_context(claim_output(output, run.KIND)) if team.leads else None
-        trainer = Trainer(training, architecture, start, team, cleanup, workers, compile)
+    with distributed_context(options.device) as context, ExitStack() as cleanup:
+        claimed = (
+            cleanup.enter_context(claim_output(output, run.KIND, options.overwrite))
+            if context.is_main
+            else None
+        )
+        trainer = Trainer(training, architecture, start, context, cleanup, workers, options.compile)
         trained = trainer.finish(plan, output)
         hidden = None
-        if shortcut_check:
+        if options.shortcut_check:
             hidden = trainer.finish(_blind_twin(plan, trained), output / run.HIDDEN_BACKGROUND)
 
-        contenders = methods(trained, hidden, team.device)
-        examinations = [examine(root, pairs, contenders, trained, team, workers) for root, pairs in tests]
+        predictors = methods(trained, hidden, context.device)
+        evaluations = [evaluate(root, pairs, predictors, trained, context, workers) for root, pairs in tests]
         warnings = _shared_scenes(training, tests[0][1])
-        scores = _scores(examinations)
+        scores = _scores(evaluations)
         if claimed:
             write_atomically(output / run.SCORES, json.dumps(scores, indent=1) + "\n")
-            page = run_report(trained, hidden, examinations, contenders["model"], warnings)
+            page = run_report(trained, hidden, evaluations, predictors["model"], warnings)
             write_atomically(output / run.REPORT, page)
             claimed.keep_only([])  # clears what a kill left half written
-    summary = _summary(trained, examinations, trainer.notes + warnings, output)
-    return Validation(scores, output / run.REPORT, examinations, summary)
+    summary = _summary(trained, evaluations, trainer.notes + warnings, output)
+    return Validation(scores, output / run.REPORT, evaluations, summary)
 
 
 def _starting_point(init: Path, output: Path) -> Trained:
@@ -101,7 +90,8 @@ def _starting_point(init: Path, output: Path) -> Trained:
     return read_trained(init)
 
 
-def _architecture(start: Trained | None, **choices: Any) -> Architecture:
+def _architecture(start: Trained | None, options: ValidateOptions) -> Architecture:
+    choices = {each.name: getattr(options, each.name) for each in fields(Architecture)}
     chosen = {name: value for name, value in choices.items() if value is not None}
     if start is None:
         return Architecture(**chosen)
@@ -120,7 +110,7 @@ def _blind_twin(plan: Plan, trained: Trained) -> Plan:
     return replace(plan, minutes=None, steps=trained.record.curve[-1].step, hide_background=True)
 
 
-def _shared_scenes(training: Sequence[Pair], test: Sequence[Pair]) -> list[str]:
+def _shared_scenes(training: Sequence[ListedPair], test: Sequence[ListedPair]) -> list[str]:
     shared = sorted({pair.scene for pair in training} & {pair.scene for pair in test})
     return (
         [f"Scenes in both splits flatter the scores; {len(shared)} found, such as {shared[0]}."]
@@ -129,31 +119,29 @@ def _shared_scenes(training: Sequence[Pair], test: Sequence[Pair]) -> list[str]:
     )
 
 
-def _scores(examinations: Sequence[Examination]) -> dict[str, Any]:
+def _scores(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
     own, *others = (
-        examination.board.to_json()
+        evaluation.board.to_json()
         | {
-            "shortcut": has_shortcut(examination.rows),
-            "trained_on": examination.seen,
-            "skipped": [drop.name for drop in examination.dropped],
-            "verdict": [finding.text for finding in examination.findings],
+            "shortcut": has_shortcut(evaluation.rows),
+            "trained_on": evaluation.trained_on,
+            "skipped": [drop.name for drop in evaluation.dropped],
+            "verdict": [finding.text for finding in evaluation.findings],
         }
-        for examination in examinations
+        for evaluation in evaluations
     )
-    transfers = {str(e.dataset): scores for e, scores in zip(examinations[1:], others, strict=True)}
+    transfers = {str(e.dataset): scores for e, scores in zip(evaluations[1:], others, strict=True)}
     scores = own | {
         "test_on": transfers,
         "preset": STANDARD.name,
-        "size": defaults.SIDE,
+        "size": SIDE,
         "format": run.FORMAT,
     }
     return json.loads(json.dumps(scores))  # intervals become lists, as they are in the file
 
 
-def _summary(
-    trained: Trained, examinations: Sequence[Examination], notes: list[str], output: Path
-) -> Summary:
+def _summary(trained: Trained, evaluations: Sequence[Evaluation], notes: list[str], output: Path) -> Summary:
     record = trained.record
-    tested = Tally(sum(len(e.rows) for e in examinations), [drop for e in examinations for drop in e.dropped])
+    tested = Tally(sum(len(e.rows) for e in evaluations), [drop for e in evaluations for drop in e.dropped])
     inputs = {"training pairs": Tally(record.pairs + record.held_out, record.dropped), "test pairs": tested}
     return Summary(inputs, {"model": 1}, notes, output / run.REPORT)

@@ -7,11 +7,9 @@ import numpy as np
 from ccbuild.images.pixels import Size
 from ccbuild.lights.spectral import Capture, draw_capture
 from ccbuild.samples.layout import ChartPlace, View, arrange
-from ccbuild.samples.shading import irradiance, photograph, shade
-from ccbuild.samples.shadows import Beam, cast_shadows
+from ccbuild.samples.shading import Beam, Stage, cast_shadows, dot, irradiance, photograph, shade, trace
 from ccbuild.samples.solids import Solid
 from ccbuild.samples.textures import BOARD
-from ccbuild.samples.tracing import Stage, dot, trace
 
 SIZE = (640, 480)
 LAYOUT, LIGHT, NOISE = range(3)  # separate random streams, so that changing one leaves the others

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from ccbuild.images.pixels import Size, resize
-from ccbuild.lights.spectra import load_spectra
+from ccbuild.lights.spectral import load_spectra
 
 COLOURS = (
     "Carrot", "Orange", "Orange Yellow", "Banana", "Green Apple", "Summer Grass", "Bluish Green",

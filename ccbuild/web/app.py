@@ -10,20 +10,19 @@ import numpy as np
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from ccbuild.charts.corners import order_corners
-from ccbuild.curation.segmenting.prompts import Guess
-from ccbuild.dataset.masks.mask_folder import ForeignMaskError
-from ccbuild.dataset.work.photo import Photo
-from ccbuild.dataset.work.work_folder import preview_name
+from ccbuild.charts.reading import order_corners
+from ccbuild.curation.work import Photo, preview_name
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import size_of
+from ccbuild.masks.folder import ForeignMaskError
+from ccbuild.masks.prompts import Guess
 from ccbuild.reports.pages import render
 from ccbuild.web import views
 from ccbuild.web.guard import guard
+from ccbuild.web.live_work import LiveWork
 from ccbuild.web.messages import Sketch, numbers, parse_changes, parse_sketch
 from ccbuild.web.outlining import Outliner
-from ccbuild.web.reviewed import Reviewed
 
 Json = dict[str, Any]
 
@@ -31,8 +30,8 @@ PHOTOS_AHEAD = 3
 PICTURE_QUALITY = 90
 
 
-def create_app(reviewed: Reviewed, outliner: Outliner, port: int) -> Flask:
-    app, api = Flask(__name__), Api(reviewed, outliner)
+def create_app(live: LiveWork, outliner: Outliner, port: int) -> Flask:
+    app, api = Flask(__name__), Api(live, outliner)
     guard(app, port)
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
     app.get("/", endpoint="page")(lambda: app.send_static_file("index.html"))
@@ -51,7 +50,7 @@ def create_app(reviewed: Reviewed, outliner: Outliner, port: int) -> Flask:
 
 @dataclass(frozen=True)
 class Api:
-    reviewed: Reviewed
+    live: LiveWork
     outliner: Outliner
 
     def for_photo(self, handler: Callable[[Photo], Any]) -> Callable[[str], Any]:
@@ -62,29 +61,29 @@ class Api:
         return look_up
 
     def gallery(self) -> Json:
-        reviewed = self.reviewed
-        with reviewed.lock:
-            reviewed.masks.scan()
-            reviewed.refresh()
+        live = self.live
+        with live.lock:
+            live.masks.scan()
+            live.refresh()
         return {
-            "title": reviewed.work.folder.resolve().name,
-            "notes": [reviewed.fault] if reviewed.fault else reviewed.decisions.notes,
-            "photos": [views.card(reviewed, photo) for photo in reviewed.work.photos],
+            "title": live.work.folder.resolve().name,
+            "notes": [live.fault] if live.fault else live.decisions.notes,
+            "photos": [views.card(live, photo) for photo in live.work.photos],
         }
 
     def details(self, photo: Photo) -> Json:
         """Also the cards of its scene, whose verdicts may have changed with its own."""
-        self.reviewed.refresh()
+        self.live.refresh()
         photo = self._photo(photo.id)
-        scene = [views.card(self.reviewed, p) for p in self.reviewed.work.photos if p.scene == photo.scene]
-        return views.details(self.reviewed, photo) | {"scene": scene, "fault": self.reviewed.fault}
+        scene = [views.card(self.live, p) for p in self.live.work.photos if p.scene == photo.scene]
+        return views.details(self.live, photo) | {"scene": scene, "fault": self.live.fault}
 
     def preview(self, photo: Photo) -> Response:
-        path = self.reviewed.work.folder / preview_name(photo.id)
+        path = self.live.work.folder / preview_name(photo.id)
         return _jpeg(path.read_bytes()) if path.is_file() else self.picture(photo)
 
     def picture(self, photo: Photo) -> Response:
-        return _jpeg(encode_jpeg(self.reviewed.picture(photo), PICTURE_QUALITY))
+        return _jpeg(encode_jpeg(self.live.picture(photo), PICTURE_QUALITY))
 
     def prepare(self, photo: Photo) -> Json:
         """Start on this photo and the `next` ones, and tell whether clicks on it are quick yet."""
@@ -96,14 +95,14 @@ class Api:
     def decide(self, photo: Photo) -> Json:
         """The answer tells what the changed fields were `before`, for undoing."""
         changes = parse_changes(_body())
-        self.reviewed.refresh()
-        before = asdict(self.reviewed.decisions.get(photo.name))
-        self.reviewed.decide(photo, changes)
+        self.live.refresh()
+        before = asdict(self.live.decisions.get(photo.name))
+        self.live.decide(photo, changes)
         return self.details(photo) | {"before": {field: before[field] for field in changes}}
 
     def order(self, photo: Photo) -> Json:
         points = np.reshape(numbers(_body().get("corners"), 8, "chart"), (4, 2))
-        picture = self.reviewed.picture(photo)
+        picture = self.live.picture(photo)
         scale = np.divide(size_of(picture), photo.size or 1)
         return {"corners": (order_corners(picture, points * scale) / scale).tolist()}
 
@@ -111,19 +110,19 @@ class Api:
         return views.outline(self._mask(photo, parse_sketch(_body())))
 
     def strip(self, photo: Photo) -> Json:
-        from ccbuild.web.strip import light_strip  # loads LLVM, which the first page can do without
+        from ccbuild.web.strip import light_strip
 
         mask = self._mask(photo, parse_sketch(_body()))
-        return {"lights": light_strip(self.reviewed.work, photo, self.reviewed.picture(photo), mask)}
+        return {"lights": light_strip(self.live.work, photo, self.live.picture(photo), mask)}
 
     def save(self, photo: Photo) -> Json:
         """A mask has the photo's size, not the crop's, so that it outlasts a change of crop."""
-        sketch, masks = parse_sketch(_body()), self.reviewed.masks
+        sketch, masks = parse_sketch(_body()), self.live.masks
         guess = self._guess(photo, sketch)
         assert photo.size
         if not (mask := guess.mask(photo.size)).any():
             raise InputError("The mask is empty, so it was not saved. Click the object again.")
-        with self.reviewed.lock:
+        with self.live.lock:
             if name := sketch.base:
                 masks.replace(photo.name, name, mask, self.outliner.maker, consent=_consent())
             else:
@@ -131,8 +130,8 @@ class Api:
         return self.details(photo) | {"saved": name}
 
     def delete(self, photo: Photo) -> Json:
-        with self.reviewed.lock:
-            self.reviewed.masks.remove(photo.name, str(_body().get("name")), consent=_consent())
+        with self.live.lock:
+            self.live.masks.remove(photo.name, str(_body().get("name")), consent=_consent())
         return self.details(photo)
 
     def _mask(self, photo: Photo, sketch: Sketch) -> np.ndarray:
@@ -145,10 +144,10 @@ class Api:
         return self.outliner.outline(photo, sketch.prompt, sketch.reading, base)
 
     def _base(self, photo: Photo, name: str) -> np.ndarray:
-        return views.read_whole(self.reviewed.masks.find(photo.name, name), photo)
+        return views.read_whole(self.live.masks.find(photo.name, name), photo)
 
     def _photo(self, photo_id: object) -> Photo:
-        found = next((photo for photo in self.reviewed.work.photos if photo.id == photo_id), None)
+        found = next((photo for photo in self.live.work.photos if photo.id == photo_id), None)
         return found or abort(404, "This WORK has no such photo. Reload the page.")
 
 

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ccbuild.curation.segmenting.prompts import Prompt
 from ccbuild.errors import InputError
-from ccbuild.images.boxes import Box
+from ccbuild.images.pixels import Box
+from ccbuild.masks.prompts import Prompt
 
 MAX_CLICKS = 64
 MIN_CROP_SIDE = 16

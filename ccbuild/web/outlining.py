@@ -9,18 +9,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ccbuild.curation.segmenting.grabcut import grab_cut
-from ccbuild.curation.segmenting.prompts import Encoded, Guess, Prompt, best_first, prompt_for
-from ccbuild.dataset.masks.labelling import Labelling, Maker, tool_name
-from ccbuild.dataset.work.photo import Photo
+from ccbuild.curation.work import Photo
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.pixels import size_of
 from ccbuild.jobs.parallel import available_threads
+from ccbuild.masks.labelling import Labelling, Maker, tool_name
+from ccbuild.masks.prompts import Encoded, Guess, Prompt, best_first, grab_cut, prompt_for
 from ccbuild.web.messages import MAX_CLICKS
 from ccbuild.web.views import pixels_version
 
 if TYPE_CHECKING:
-    from ccbuild.models.sam import Sam
+    from ccbuild.masks.sam import Sam
 
 EMBEDDINGS_KEPT = 24  # 10 to 20 MB each
 GUESSES_KEPT = 256
@@ -82,7 +81,7 @@ class Outliner:
         if self.embedding(photo) is None:
             boxed = prompt if prompt.box or base is None else replace(prompt, box=prompt_for(base).box)
             return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
-        from ccbuild.models.computing import using_threads
+        from ccbuild.jobs.computing import using_threads
 
         with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
             if base is None or prompt.box:
@@ -119,8 +118,8 @@ class Outliner:
 
     def _work(self, model: str, device: str) -> None:
         if sam := self._load(model, device):
-            from ccbuild.models.computing import using_threads
-            from ccbuild.models.sam import pause_with
+            from ccbuild.jobs.computing import using_threads
+            from ccbuild.masks.sam import pause_with
 
             pause_with(self._give_way)
             while photo := self._next():
@@ -145,7 +144,7 @@ class Outliner:
     def _load(self, model: str, device: str) -> "Sam | None":
         sam = hindrance = None
         try:
-            from ccbuild.models.sam import load_sam
+            from ccbuild.masks.sam import load_sam
 
             sam = load_sam(model, device)
             self.maker = Maker(Labelling.CLICKED, tool_name(model))

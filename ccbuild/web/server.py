@@ -1,4 +1,4 @@
-"""Run the page's server, on this machine's loopback address only."""
+"""Run the page's server on this machine's loopback address only."""
 
 import socket
 import threading
@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-from ccbuild import defaults
 from ccbuild.errors import InputError
+from ccbuild.options.labelling import REVIEW_PORT
 from ccbuild.web.app import create_app
+from ccbuild.web.live_work import LiveWork
 from ccbuild.web.outlining import Outliner
-from ccbuild.web.reviewed import Reviewed
 
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.1
@@ -20,11 +20,11 @@ POLL_SECONDS = 0.1
 class ReviewServer:
     """Serves from the moment it is made. As a context manager, it closes itself."""
 
-    def __init__(self, reviewed: Reviewed, port: int | None, model: str, device: str) -> None:
+    def __init__(self, live: LiveWork, port: int | None, model: str, device: str) -> None:
         with _listen(port) as listener:
             port = listener.getsockname()[1]
-            self._outliner = Outliner(reviewed.picture, model, device)
-            app = create_app(reviewed, self._outliner, port)
+            self._outliner = Outliner(live.picture, model, device)
+            app = create_app(live, self._outliner, port)
             self._server = make_server(
                 LOOPBACK, port, app, threaded=True, request_handler=_Silent, fd=listener.fileno()
             )
@@ -59,9 +59,7 @@ class _Silent(WSGIRequestHandler):
 def _listen(port: int | None) -> socket.socket:
     if port is None:
         with suppress(OSError):
-            return socket.create_server((LOOPBACK, defaults.REVIEW_PORT))
-    elif not 0 <= port < 2**16:
-        raise InputError(f"--port must lie between 0 and 65535, not {port}.")
+            return socket.create_server((LOOPBACK, REVIEW_PORT))
     try:
         return socket.create_server((LOOPBACK, port or 0))
     except OSError as error:

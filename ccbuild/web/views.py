@@ -6,16 +6,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ccbuild.charts.grid import CORNER_PATCHES
-from ccbuild.curation.pairing.foregrounds import ForegroundLimits, choose_foregrounds
-from ccbuild.curation.photos.real_images import Cropping
-from ccbuild.dataset.masks.sources import MaskPicture, MaskSource
-from ccbuild.dataset.work.photo import Photo
+from ccbuild.charts.chart import CORNER_PATCHES
+from ccbuild.curation.crops import Cropping
+from ccbuild.curation.work import Photo
 from ccbuild.errors import CcbuildError, InputError, cause_of
-from ccbuild.images.masks import resize_mask
 from ccbuild.images.pixels import Size, fit_within, size_of
 from ccbuild.jobs.files import digest
-from ccbuild.web.reviewed import Reviewed
+from ccbuild.masks.foregrounds import ForegroundLimits, choose_foregrounds
+from ccbuild.masks.pictures import resize_mask
+from ccbuild.masks.sources import MaskPicture, MaskSource
+from ccbuild.web.live_work import LiveWork
 
 OUTLINE_SIDE = 1536
 OUTLINE_TOLERANCE = 0.6  # pixels at that side
@@ -26,7 +26,7 @@ def pixels_version(photo: Photo) -> str:
     return digest(photo.name, photo.checksum, repr(photo.development))
 
 
-def card(reviewed: Reviewed, photo: Photo) -> dict[str, Any]:
+def card(live: LiveWork, photo: Photo) -> dict[str, Any]:
     """What the gallery shows: small, since every photo's is sent at once."""
     return {
         "id": photo.id,
@@ -39,16 +39,16 @@ def card(reviewed: Reviewed, photo: Photo) -> dict[str, Any]:
         "crop": photo.crop,
         "scene": photo.scene,
         "duplicate_of": photo.duplicate_of,
-        "masks": len(reviewed.masks.by_owner.get(photo.name, [])),
+        "masks": len(live.masks.by_owner.get(photo.name, [])),
         "charts": [c.centres[CORNER_PATCHES].round(1).tolist() for c in photo.charts if c.centres.size],
     }
 
 
-def details(reviewed: Reviewed, photo: Photo) -> dict[str, Any]:
-    sources = reviewed.masks.by_owner.get(photo.name, []) if photo.size else []
+def details(live: LiveWork, photo: Photo) -> dict[str, Any]:
+    sources = live.masks.by_owner.get(photo.name, []) if photo.size else []
     return {
-        "card": card(reviewed, photo),
-        "decision": asdict(reviewed.decisions.get(photo.name)),
+        "card": card(live, photo),
+        "decision": asdict(live.decisions.get(photo.name)),
         "chart": {**photo.charts[0].to_json(), "origin": photo.chart_origin} if photo.charts else None,
         "masks": [_saved_mask(source, photo) for source in sources],
     }

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ccbuild.curation.checking.backgrounds import Background
-from ccbuild.images.as_stored import read_stored_rgb
-from ccbuild.images.masks import read_mask, resize_mask
+from ccbuild.datasets.backgrounds import Background
 from ccbuild.images.reading import read_photo
+from ccbuild.images.stored import read_stored_rgb
+from ccbuild.masks.pictures import read_mask, resize_mask
 from tests.benchmarks.timing import SHARED
 
 SPOT = 32

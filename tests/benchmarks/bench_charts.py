@@ -15,9 +15,8 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ccbuild.charts.finding import FIRST_LOOK, find_charts, find_charts_in_file
-from ccbuild.charts.grid import GRID, project
-from ccbuild.charts.segmentation import locate_by_segmentation
+from ccbuild.charts.chart import GRID, project
+from ccbuild.charts.finding import FIRST_LOOK, find_charts, find_charts_in_file, locate_by_segmentation
 from ccbuild.images.pixels import to_uint8
 from ccbuild.images.reading import photo_size, read_photo
 from tests.benchmarks.timing import SHARED, race, show
@@ -82,11 +81,11 @@ def from_files(paths):
         for path in photos:
             find(path)
 
-    contenders = {
+    predictors = {
         "decoded in full": partial(each, lambda path: find_charts(read_photo(path))),
         "decoded reduced where that is enough": partial(each, find_charts_in_file),
     }
-    seconds = {name: taken / len(photos) for name, taken in race(contenders, 3, time.process_time).items()}
+    seconds = {name: taken / len(photos) for name, taken in race(predictors, 3, time.process_time).items()}
     show(f"From a large JPEG, mean of {len(photos)}", seconds, "decoded in full")
 
 

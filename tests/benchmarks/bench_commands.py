@@ -91,7 +91,7 @@ def compare(folder, command, arguments, options, loop):
         fresh(options.get("output", folder / "out"))
         fresh(folder / "out").mkdir()
 
-    contenders = {
+    predictors = {
         "loop": loop,
         "shell": lambda: subprocess.run(
             [CCBUILD, command.replace("_", "-"), *arguments, *flags],
@@ -100,7 +100,7 @@ def compare(folder, command, arguments, options, loop):
         ),
         "python": lambda: getattr(ccbuild, command)(*arguments, **options),
     }
-    seconds = race(contenders, rounds=3, before=prepare, patience=4)
+    seconds = race(predictors, rounds=3, before=prepare, patience=4)
     detail = " ".join(str(options[name]) for name in ("format", "size") if name in options)
     figures = "".join(f"{seconds[name]:10.3f}" for name in ("loop", "python", "shell"))
     print(f"  {f'{command} {detail}':28}{figures}{seconds['python'] / seconds['loop']:10.2f}")

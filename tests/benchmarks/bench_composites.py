@@ -67,7 +67,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "12"
         write_inputs(folder, PHOTOS, SIZE)
-        contenders = {
+        predictors = {
             "OpenCV loop": lambda: plain_loop(folder),
             "ccbuild, 1 worker": lambda: make_composites(folder, workers=1),
             "ccbuild, 1 worker, --method paper": lambda: make_composites(folder, workers=1, method="paper"),
@@ -78,7 +78,7 @@ def main():
         }
         show(
             f"make-composites, {PHOTOS} photos of 12 MP, 10 references",
-            race(contenders, rounds=2),
+            race(predictors, rounds=2),
             "OpenCV loop",
         )
 

@@ -19,8 +19,8 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 import ccbuild
-from ccbuild.curation.duplicates.fingerprints import fingerprint, spooled_fingerprints
-from ccbuild.curation.duplicates.grouping import match_photos
+from ccbuild.duplicates.fingerprints import fingerprint, spooled_fingerprints
+from ccbuild.duplicates.matches import match_photos
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink
 from ccbuild.images.reading import read_photo
@@ -84,16 +84,16 @@ def baseline():
     paths = find_pictures(root)
     truth = json.loads((LABELLED / "groups.json").read_text()).values()
     found = {}
-    contenders = {
+    predictors = {
         "RootSIFT + RANSAC, all pairs": lambda: found.update(peer=all_pairs(paths)),
         "find-duplicates, chart search included": lambda: found.update(
             ours=ccbuild.find_duplicates(root, workers=1)
         ),
     }
-    show(f"{len(paths)} labelled photos", race(contenders, 1, time.process_time), next(iter(contenders)))
+    show(f"{len(paths)} labelled photos", race(predictors, 1, time.process_time), next(iter(predictors)))
     names = [path.relative_to(root).as_posix() for path in paths]
     scores = at_best_threshold(found["peer"], names, truth), precision_and_recall(found["ours"].groups, truth)
-    for name, (precision, recall) in zip(contenders, scores, strict=True):
+    for name, (precision, recall) in zip(predictors, scores, strict=True):
         print(f"  {name:44}precision {precision:.3f}, recall {recall:.3f}")
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 import ccbuild
-from ccbuild.models.architecture import Architecture
+from ccbuild.models.harmonizer import Architecture
 from tests.benchmarks.bench_commands import LARGE, SMALL, use_one_core
 from tests.benchmarks.inputs import ellipse, write_photos
 from tests.benchmarks.timing import CCBUILD, race

@@ -15,7 +15,7 @@ from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.reading import read_photo
 from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from tests.benchmarks.timing import race, show
-from tests.curation.shadow_cases import KELVINS, count_verdicts, room_case, table_case
+from tests.composites.shadow_cases import KELVINS, count_verdicts, room_case, table_case
 
 FIRST_SEED = 5000  # the thresholds were chosen on lower seeds
 RENDERED, COPIES = 2, 6
@@ -81,7 +81,7 @@ def speed(folder):
         build = partial(command, folder / kind, masks, output)
         build()
         jpegs, pngs = (len(list(output.glob(pattern))) for pattern in ("*/*_images/*.jpg", "*/masks/*.png"))
-        contenders = {
+        predictors = {
             "plain OpenCV loop": partial(plain_loop, folder / kind, masks, folder, jpegs, pngs),
             "make-hvidit, start-up included": build,
             "make-hvidit --workers 1": partial(build, "--workers", "1"),
@@ -89,7 +89,7 @@ def speed(folder):
         title = (
             f"{RENDERED * COPIES} scenes of 40 {kind.upper()} shots at 1024 px; {jpegs + pngs} files written"
         )
-        show(title, race(contenders, rounds=2), "plain OpenCV loop")
+        show(title, race(predictors, rounds=2), "plain OpenCV loop")
 
 
 def main():

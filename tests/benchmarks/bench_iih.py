@@ -7,10 +7,10 @@ from functools import partial
 
 import torch
 
-from ccbuild.lights.devices import choose_device
-from ccbuild.models.architecture import Architecture
-from ccbuild.models.computing import mixed_precision
-from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
+from ccbuild.jobs.computing import mixed_precision
+from ccbuild.jobs.devices import choose_device
+from ccbuild.models.harmonizer import Architecture
+from ccbuild.models.iih.harmonizer import LOSS_WEIGHTS, losses
 from tests.benchmarks.literal_iih import LiteralIIH
 from tests.benchmarks.timing import race, show
 
@@ -57,7 +57,7 @@ def main(size=128, batch=2, rounds=3, compiled=False, cpu_time=False):
     plain = deepcopy(model)
     with mixed_precision(device):
         precision = "bfloat16" if torch.is_autocast_enabled(device.type) else "float32"
-    contenders = {
+    predictors = {
         PEER: partial(step, partial(literal.loss, composite, mask, real), adam, device),
         "ccbuild, float32": training(plain, plain.network),
         f"ccbuild as it trains here, {precision}": training(model, model.split),
@@ -65,8 +65,8 @@ def main(size=128, batch=2, rounds=3, compiled=False, cpu_time=False):
     if compiled or device.type == "cuda":
         twin = deepcopy(model)
         twin.network.compile()
-        contenders["the same with --compile"] = training(twin, twin.split)
-    seconds = race(contenders, rounds, time.process_time if cpu_time else time.perf_counter)
+        predictors["the same with --compile"] = training(twin, twin.split)
+    seconds = race(predictors, rounds, time.process_time if cpu_time else time.perf_counter)
     show(
         f"IIH training step, {size} px, batch {batch}, {device}, threads: {torch.get_num_threads()}",
         seconds,

@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import numpy as np
 
 import ccbuild
-from ccbuild.defaults import SEGMENTER
+from ccbuild.options.labelling import SEGMENTER
 from ccbuild.samples.folders import write_sample_photos
 from tests.benchmarks.timing import SHARED
 from tests.web.rooms import iou
@@ -79,7 +79,7 @@ def score_proposals(folder):
 
 
 def main():
-    from ccbuild.models.sam import load_sam
+    from ccbuild.masks.sam import load_sam
 
     try:
         print(f"{SEGMENTER} loads in {timed(load_sam, SEGMENTER, 'cpu'):.1f} s")

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ccbuild.jobs.workers import worker_count
+from ccbuild.jobs.parallel import worker_count
 from tests.benchmarks.timing import CCBUILD, SHARED, fresh, race, show
 
 MEGAPIXELS = 12

@@ -15,10 +15,9 @@ from ccbuild import relight, relight_batch
 from ccbuild.jobs.parallel import available_threads
 from ccbuild.lights.batch import relight_tensors, tensor_arguments
 from ccbuild.lights.camera import fit_camera
-from ccbuild.lights.methods import METHODS
-from ccbuild.lights.paper import fit_paper
+from ccbuild.lights.light import STANDARD_PATCHES
+from ccbuild.lights.methods import METHODS, fit_paper
 from ccbuild.lights.relighting import relight_each
-from ccbuild.lights.standard import STANDARD_PATCHES
 from tests.benchmarks.timing import race, show
 from tests.lights.cameras import COOL, WARM, random_light
 
@@ -44,32 +43,32 @@ def colour_science(source, target):
     return lambda photo: apply(apply(photo, there).clip(0, 255), back).clip(0, 255).astype(np.uint8)
 
 
-def warm_race(contenders, rounds, clock):
-    for name, run in contenders.items():
+def warm_race(predictors, rounds, clock):
+    for name, run in predictors.items():
         if name != PEER:
             run()  # compiles
-    return race(contenders, rounds, clock)
+    return race(predictors, rounds, clock)
 
 
 def one_picture(title, photo, rounds, clock):
-    contenders = {PEER: partial(colour_science(WARM, COOL), photo)}
-    contenders |= {f"relight, {m}": partial(relight, photo, WARM, COOL, method=m) for m in METHODS}
-    contenders["a plain copy"] = photo.copy
-    show(title, warm_race(contenders, rounds, clock), PEER)
+    predictors = {PEER: partial(colour_science(WARM, COOL), photo)}
+    predictors |= {f"relight, {m}": partial(relight, photo, WARM, COOL, method=m) for m in METHODS}
+    predictors["a plain copy"] = photo.copy
+    show(title, warm_race(predictors, rounds, clock), PEER)
 
 
 def ten_lights(photo, clock):
-    contenders = {
+    predictors = {
         "relight ten times": lambda: deque((relight(photo, WARM, t) for t in TARGETS[:10]), maxlen=0),
         "relight_each": lambda: deque(relight_each(photo, WARM, TARGETS[:10]), maxlen=0),
     }
-    show("12 MP uint8 under ten lights, one thread", warm_race(contenders, 3, clock), "relight ten times")
+    show("12 MP uint8 under ten lights, one thread", warm_race(predictors, 3, clock), "relight ten times")
 
 
 def fits(clock):
     patches = [light.patches for light in TARGETS]
-    contenders = {"paper": lambda: [*map(fit_paper, patches)], "default": lambda: [*map(fit_camera, patches)]}
-    seconds = {name: taken / len(patches) for name, taken in race(contenders, 3, clock).items()}
+    predictors = {"paper": lambda: [*map(fit_paper, patches)], "default": lambda: [*map(fit_camera, patches)]}
+    seconds = {name: taken / len(patches) for name, taken in race(predictors, 3, clock).items()}
     show("Fitting one light", seconds, "paper")
 
 
@@ -78,11 +77,11 @@ def batch_race(title, images, clock):
     masks = torch.from_numpy(noise(len(images), *images.shape[2:])).to(images.device)
     for kind, count in (("32 images", 32), ("one image to 32 lights", 1)):
         given = images[:count], TARGETS[::-1][:count], TARGETS, masks[:count]
-        contenders = {
+        predictors = {
             "eager torch": lambda given=given: relight_tensors(*tensor_arguments(*given, METHODS["default"])),
             "relight_batch": partial(relight_batch, *given),
         }
-        seconds = warm_race(contenders, 5, clock)
+        seconds = warm_race(predictors, 5, clock)
         show(f"{title}, {kind}", seconds, "eager torch")
         print(f"  {masks.numel() / seconds['relight_batch'] / 1e9:.2f} G output pixels a second")
 

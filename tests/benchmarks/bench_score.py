@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from skimage import metrics
 
+from ccbuild.evaluation.metrics import measure
 from ccbuild.images.jpeg import through_jpeg
 from ccbuild.images.pixels import to_uint8
-from ccbuild.models.scoring.metrics import measure
 from ccbuild.samples.scenes import render_scene
 from tests.benchmarks.timing import race, show
 
@@ -47,8 +47,8 @@ def main():
             "every pixel differs": cv2.add(composite, (1, 1, 1, 0)),
         }
         for case, result in cases.items():
-            contenders = {PEER: with_scikit_image, "ccbuild": measure}
-            calls = {name: partial(function, result, real, mask) for name, function in contenders.items()}
+            predictors = {PEER: with_scikit_image, "ccbuild": measure}
+            calls = {name: partial(function, result, real, mask) for name, function in predictors.items()}
             show(
                 f"Five metrics at {size[0]} x {size[1]}, {case}", race(calls, rounds, time.process_time), PEER
             )

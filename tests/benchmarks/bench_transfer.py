@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 import ccbuild
-from ccbuild.models.scoring.scoreboard import interval, resampled_means
+from ccbuild.evaluation.scoreboard import interval, resampled_means
 from tests.benchmarks.timing import SHARED, fresh
 
 SEEDS, STEPS, REFERENCES = range(4), 1500, 10

@@ -13,14 +13,14 @@ SHARED = Path(__file__).resolve().parents[3] / "shared" / "data"
 CCBUILD = Path(sys.executable).with_name("ccbuild")
 
 
-def race(contenders, rounds=3, clock=time.perf_counter, before=lambda: None, patience=float("inf")):
+def race(predictors, rounds=3, clock=time.perf_counter, before=lambda: None, patience=float("inf")):
     """Return each contender's best time in seconds. They take turns, so that all meet the same machine.
 
     `before` is called, untimed, before each turn. No round starts after `patience` seconds.
     """
-    best, began = dict.fromkeys(contenders, float("inf")), clock()
+    best, began = dict.fromkeys(predictors, float("inf")), clock()
     for _ in range(rounds):
-        for name, run in contenders.items():
+        for name, run in predictors.items():
             before()
             start = clock()
             run()

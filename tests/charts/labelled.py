@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ccbuild.charts.grid import pitches
+from ccbuild.charts.chart import pitches
 from ccbuild.charts.reading import centres_from_corners
 
 MAX_MISPLACEMENT = 0.35  # pitches, for each of the 24 centres

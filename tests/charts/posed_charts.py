@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ccbuild.charts.grid import GRID, cells_between, project
+from ccbuild.charts.chart import GRID, cells_between, project
 from ccbuild.images.pixels import Size, linear_to_srgb, srgb_to_linear
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 
 FRAME = 0.02  # the reflectance of a board between its patches
 TEXELS = 40  # to a pitch, at most

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ccbuild.charts.grid import GRID, pitches, project
+from ccbuild.charts.chart import GRID, pitches, project
 from ccbuild.images.pixels import to_uint8
 from tests.charts.posed_charts import BOARDS, Camera, clutter, place, pose
 

@@ -7,7 +7,7 @@ from ccbuild.charts.finding import find_charts, find_charts_in_file
 from ccbuild.errors import InputError
 from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import to_uint8
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from tests.charts.posed_charts import BOARDS, CHARTS, DECOYS, Camera, clutter, place, pose, random_photo
 from tests.charts.scenes import CENTRES, FACING, misplacement, over_patches, photo_of, scene_with
 

@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from ccbuild.charts.chart import Chart, Fault
+from ccbuild.charts.chart import CORNER_PATCHES, GRID, Chart, Fault, fit_homography, project
 from ccbuild.charts.finding import find_charts
-from ccbuild.charts.grid import CORNER_PATCHES, GRID, fit_homography, project
 from ccbuild.charts.reading import centres_from_corners, read_chart
 from ccbuild.errors import InputError
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from tests.charts.posed_charts import BOARDS, CHARTS, Camera, place, pose
 from tests.charts.scenes import CENTRES, over_patches, photo_of, scene_with
 

@@ -3,7 +3,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ccbuild.curation.photos.crops import largest_free_box, margin_round
+from ccbuild.curation.crops import largest_free_box, margin_round
 
 WIDTH, HEIGHT = 36, 28
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from ccbuild.charts.reading import centres_from_corners, read_chart
-from ccbuild.curation.linear.developments import develop_photos
-from ccbuild.curation.linear.frames import measure_frame
-from ccbuild.curation.photos.survey import Survey
-from ccbuild.dataset.work.photo import Photo
+from ccbuild.curation.analysis import AnalysisTask
+from ccbuild.curation.development import develop_photos
+from ccbuild.curation.linear_frames import measure_frame
+from ccbuild.curation.work import Photo
 from ccbuild.images.pixels import linear_to_srgb, size_of, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
-from ccbuild.lights.spectra import WAVELENGTHS
+from ccbuild.lights.spectral import WAVELENGTHS
 from tests.downloads import BareSensor, shot
 
 
@@ -89,5 +89,5 @@ def test_real_photos_are_told_from_real_frames(shared):
 
 def test_no_starter_photo_is_developed(shared):
     paths = sorted((shared / "starter/photos").iterdir())
-    photos = [Survey(path, path.name, path.stem, "ccbuild").examine().photo for path in paths]
+    photos = [AnalysisTask(path, path.name, path.stem, None, "ccbuild").analyse().photo for path in paths]
     assert [photo.name for photo in develop_photos(photos) if photo.development] == []

@@ -7,14 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbuild.charts.chart import Chart
-from ccbuild.charts.grid import GRID
+from ccbuild.charts.chart import GRID, Chart
 from ccbuild.charts.reading import read_chart
-from ccbuild.curation.lighting.evenness import unevenness
 from ccbuild.curation.lighting.foreground_light import judge_foreground
+from ccbuild.curation.lighting.measures import unevenness
 from ccbuild.curation.lighting.misleading import CHECKS, Cause, judge_chart, measure_chart
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear, to_float, to_uint8
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from ccbuild.samples.scenes import render_scene
 from tests.benchmarks.bench_misleading import starter_photos, verdict
 from tests.curation import spoiling

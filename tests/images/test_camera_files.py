@@ -8,8 +8,8 @@ import ccbuild
 from ccbuild.charts.finding import find_charts
 from ccbuild.errors import InputError, MissingExtraError
 from ccbuild.images.reading import photo_size, read_photo
-from ccbuild.lights.spectra import load_spectra
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
+from ccbuild.lights.spectral import load_spectra
 from tests.downloads import BareSensor, save, shot
 from tests.files import lines, pixels
 

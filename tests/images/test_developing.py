@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ccbuild.curation.analysis import encode_linear_preview, read_linear_preview
 from ccbuild.images.developing import QUANTILES, Development, choose_stops, develop, develop_colours
-from ccbuild.images.negatives import encode_negative, read_negative
 
 BLACK, SATURATION = 2048, 15303
 MATRIX = (1.8, -0.7, -0.1, -0.2, 1.6, -0.4, 0.05, -0.55, 1.5)
@@ -65,7 +65,7 @@ def test_the_meter_makes_up_for_a_darker_frame_but_spares_a_lit_subject():
 def test_a_negative_keeps_the_dark_levels_of_a_frame(tmp_path):
     frame = np.tile(np.geomspace(1, 13000, 256)[:, None] + BLACK, (16, 1, 3)).astype(np.uint16)
     limits = BLACK / 65535, SATURATION / 65535
-    (tmp_path / "a.jpg").write_bytes(encode_negative(frame, *limits))
-    assert read_negative(tmp_path / "a.jpg", *limits) - float(BLACK) == pytest.approx(
+    (tmp_path / "a.jpg").write_bytes(encode_linear_preview(frame, *limits))
+    assert read_linear_preview(tmp_path / "a.jpg", *limits) - float(BLACK) == pytest.approx(
         frame - BLACK, rel=0.05, abs=8
     )

@@ -1,17 +1,14 @@
 import io
 
 import cv2
-import imagecodecs
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from ccbuild import InputError, read_photo
-from ccbuild.images.png import HEADER, assemble, chunks, decode_png, encode_png
-
-FILTERS = [getattr(imagecodecs.PNG.FILTER, name) for name in ("NONE", "SUB", "UP", "AVG", "PAETH", "ALL")]
+from ccbuild.images.png import HEADER, assemble, chunks, encode_png
 
 
 @st.composite
@@ -27,14 +24,6 @@ def pictures(draw, channels):
     return picture
 
 
-@settings(max_examples=600)
-@given(pictures([(), (2,), (3,), (4,)]), st.sampled_from(FILTERS))
-def test_any_filter_decodes_to_the_picture(picture, row_filter):
-    decoded = decode_png(imagecodecs.png_encode(picture, filter=row_filter))
-    assert decoded.dtype == picture.dtype
-    assert np.array_equal(decoded, picture)
-
-
 @given(pictures([(), (3,)]))
 def test_opencv_and_pillow_read_what_is_encoded(picture):
     data = encode_png(picture)
@@ -44,10 +33,11 @@ def test_opencv_and_pillow_read_what_is_encoded(picture):
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda data: data[:60] + b"?" + data[61:]])
-def test_damage_is_not_taken_for_blank_pixels(damage):
+def test_damage_is_not_taken_for_blank_pixels(damage, tmp_path):
     mask = cv2.circle(np.zeros((200, 200), np.uint8), (90, 120), 60, 255, -1)
-    with pytest.raises(imagecodecs.PngError):
-        decode_png(damage(encode_png(mask)))
+    (tmp_path / "mask.png").write_bytes(damage(encode_png(mask)))
+    with pytest.raises(InputError, match="damaged"):
+        read_photo(tmp_path / "mask.png")
 
 
 def test_a_second_header_cannot_hide_a_huge_first_one(tmp_path):

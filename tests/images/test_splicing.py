@@ -3,8 +3,8 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ccbuild.images.boxes import Box
 from ccbuild.images.jpeg import through_jpeg
+from ccbuild.images.pixels import Box
 from ccbuild.images.splicing import SplicedJpeg
 
 

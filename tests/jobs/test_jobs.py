@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from ccbuild import CcbuildError
-from ccbuild.jobs import parallel, workers
+from ccbuild.jobs import parallel
 from ccbuild.jobs.journal import Done, Journal
 from ccbuild.jobs.output import claim_output
 
@@ -30,7 +30,7 @@ class Write:
         return Done(self.text, [self.name])
 
 
-@pytest.mark.parametrize("count", [0, 30, 600], ids=["none", "threads", "processes"])
+@pytest.mark.parametrize("count", [0, 1, 600])
 def test_results_come_in_order(count):
     assert list(parallel.run_tasks(abs, range(0, -count, -1), label="", workers=2)) == list(range(count))
 
@@ -65,10 +65,10 @@ def _is_alive(process):
 
 
 def test_the_default_number_of_workers_respects_memory(monkeypatch):
-    monkeypatch.setattr(workers, "cores", lambda: 64)
+    monkeypatch.setattr(parallel.loky, "cpu_count", lambda: 64)
     memory = psutil.virtual_memory()._replace(available=3.5 * 2**30)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-    assert workers.worker_count(None) == 3
+    assert parallel.worker_count(None) == 3
 
 
 def test_a_second_run_on_one_output_is_refused(tmp_path):
@@ -106,24 +106,10 @@ def test_a_ledger_cannot_delete_outside_its_folder(tmp_path):
     assert (tmp_path / "precious").exists()
 
 
-def test_kept_workers_serve_later_steps_and_end_with_the_block():
-    with workers.keeping_workers():
-        first, later = (
-            set(parallel.run_tasks(operator.call, [os.getpid] * n, label="", workers=2)) for n in (600, 4)
-        )
-    assert os.getpid() not in first | later
-    assert len(first | later) <= 2
-    assert not any(map(psutil.pid_exists, first))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-@pytest.mark.parametrize("other_thread", [False, True])
-def test_a_small_job_forks_only_while_there_is_no_other_thread(other_thread):
-    code = f"""
-import operator, os, threading
-from ccbuild.jobs.parallel import run_tasks
-if {other_thread}:
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
-print(os.getpid() in run_tasks(operator.call, [os.getpid] * 4, label="", workers=2))
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(other_thread)
+def test_workers_serve_later_steps_and_follow_the_working_directory(tmp_path, monkeypatch):
+    first = set(parallel.run_tasks(operator.call, [os.getpid] * 60, label="", workers=2))
+    monkeypatch.chdir(tmp_path)
+    later = dict(parallel.run_tasks(lambda _: (os.getpid(), os.getcwd()), range(4), label="", workers=2))  # noqa: PTH109
+    assert os.getpid() not in first
+    assert len(first | set(later)) <= 2
+    assert set(later.values()) == {str(tmp_path)}

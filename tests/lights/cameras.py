@@ -4,8 +4,7 @@ import numpy as np
 
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
 from ccbuild.lights.camera import fit_camera
-from ccbuild.lights.light import Light
-from ccbuild.lights.standard import STANDARD_PATCHES, swap_row_order
+from ccbuild.lights.light import STANDARD_PATCHES, Light, swap_row_order
 
 CHART = srgb_to_linear(STANDARD_PATCHES)
 CHART[17, 0] = -0.0375  # cyan's true red, which sRGB cannot show

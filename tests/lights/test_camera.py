@@ -13,7 +13,7 @@ from ccbuild.images.pixels import to_float
 from ccbuild.images.reading import read_photo
 from ccbuild.lights.camera import METAMERS
 from ccbuild.lights.formulas import inverse_tone, tone
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from tests.lights.cameras import (
     CHART,
     COOL,

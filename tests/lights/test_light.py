@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ccbuild import InputError, Light, relight
 from ccbuild.images.pixels import srgb_to_linear
-from ccbuild.lights.standard import STANDARD_PATCHES, swap_row_order
+from ccbuild.lights.light import STANDARD_PATCHES, swap_row_order
 from tests.lights.cameras import CHART, COOL, WARM, shoot
 
 

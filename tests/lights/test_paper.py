@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ccbuild import InputError, Light, relight
-from ccbuild.lights.paper import fit_paper
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
+from ccbuild.lights.methods import fit_paper
 from tests.lights.cameras import COOL, WARM, paper_terms, plain_paper, published_charts, random_picture
 
 # The published forward matrices of these charts are not least-squares fits of eleven terms.

@@ -10,7 +10,7 @@ from PIL import Image
 
 from ccbuild import InputError, Light, relight
 from ccbuild.images.pixels import white_level
-from ccbuild.lights import cpu
+from ccbuild.lights import relighting as cpu
 from ccbuild.lights.relighting import relight_each
 from tests.lights.cameras import COOL, PLAIN, WARM, random_picture
 

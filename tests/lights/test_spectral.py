@@ -6,10 +6,8 @@ import pytest
 from skimage.color import rgb2lab
 
 from ccbuild.errors import InputError
-from ccbuild.lights.light import Light
-from ccbuild.lights.spectra import WAVELENGTHS, black_body, load_spectra
-from ccbuild.lights.spectral import Capture, spectral_lights
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES, Light
+from ccbuild.lights.spectral import WAVELENGTHS, Capture, black_body, load_spectra, spectral_lights
 
 
 def test_daylight_gives_the_published_chart():

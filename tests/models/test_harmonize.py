@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 
 import ccbuild
 from ccbuild.errors import InputError
-from ccbuild.models.architecture import Architecture
+from ccbuild.models.harmonizer import Architecture
 from ccbuild_cli.main import main
 from tests.files import picture_times
 

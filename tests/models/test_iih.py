@@ -7,11 +7,10 @@ from torch import nn
 
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import resize, to_uint8
-from ccbuild.models.architecture import Architecture
-from ccbuild.models.harmonizer import unpack
+from ccbuild.models.harmonizer import Architecture, unpack
 from ccbuild.models.iih import demonstrations
+from ccbuild.models.iih.harmonizer import LOSS_WEIGHTS, losses
 from ccbuild.models.iih.layers import LayerNorm
-from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
 from tests.benchmarks.literal_iih import LiteralIIH
 
 # Parameters and tensors; mean R, mean I, R and I at [0, 100, 80]; L_rec, L_RH, L_IS, L_IH, L_IF.

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 
 import ccbuild
 from ccbuild.errors import InputError
-from ccbuild.models.scoring.bradley_terry import fit
+from ccbuild.evaluation.ranking import fit
 from ccbuild_cli.main import main
 
 

@@ -14,9 +14,8 @@ from skimage import metrics
 
 import ccbuild
 from ccbuild.errors import InputError
-from ccbuild.models.scoring.metrics import measure
-from ccbuild.models.scoring.presets import DOVENET, IIH_COMPOSITES, ISSAM
-from ccbuild.models.scoring.scoreboard import interval, resampled_means
+from ccbuild.evaluation.metrics import DOVENET, IIH_COMPOSITES, ISSAM, measure
+from ccbuild.evaluation.scoreboard import interval, resampled_means
 from ccbuild_cli.main import main
 
 

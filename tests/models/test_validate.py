@@ -13,8 +13,8 @@ from safetensors.torch import load_file
 
 import ccbuild
 from ccbuild.errors import InputError
-from ccbuild.models.training import loop
-from ccbuild.models.training.state import State
+from ccbuild.training import loop
+from ccbuild.training.state import State
 from ccbuild_cli.main import main
 
 BRIEF = {"steps": 6, "batch_size": 4, "size": 32, "workers": 1}
@@ -135,7 +135,7 @@ def test_an_empty_test_list_is_refused_before_training(tiny, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"minutes": float("nan")}, "--minutes must be more than 0"),
+        ({"minutes": float("nan")}, "--minutes must be a number"),
         ({"steps": 0}, "--steps must be more than 0"),
         ({"model": "iih", "size": 100}, "multiple of 8"),
         ({"width": 16}, "belong to IIH"),
@@ -150,7 +150,7 @@ def test_wrong_options_are_explained(options, message, tiny, tmp_path):
 
 WORKER = """
 import os, sys, torch, ccbuild
-from ccbuild.models.training.state import State
+from ccbuild.training.state import State
 observe = State.observe
 def note_weights(state, point):
     observe(state, point)

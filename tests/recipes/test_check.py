@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import ccbuild
-from ccbuild.curation.checking import inspection
+from ccbuild.datasets import inspection
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main
 from tests import foreign

@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 
 import ccbuild
-from ccbuild.curation.photos.real_images import read_real
-from ccbuild.curation.photos.revising import revise
-from ccbuild.dataset.work.photo import Photo
-from ccbuild.dataset.work.work_folder import read_work
+from ccbuild.curation.crops import read_real
+from ccbuild.curation.selection import revise
+from ccbuild.curation.work import Photo, read_work
 from ccbuild.errors import InputError
-from ccbuild.images import decoding
-from ccbuild.images.boxes import Box
-from ccbuild.images.pixels import srgb_to_linear
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.images import reading as decoding
+from ccbuild.images.pixels import Box, srgb_to_linear
+from ccbuild.lights.light import STANDARD_PATCHES
 from tests.downloads import save, save_boxed_annotation, save_gehler_annotation, save_ground_truth, shot
 from tests.files import contents, lines, pixels
 

@@ -228,11 +228,11 @@ def test_a_stopped_run_carries_on_to_the_bytes_of_an_unbroken_one(root, out, tmp
     ccbuild.export(root, out, **options | {"size": 32, "shard_size": 1})
     write, written, is_full = output.write_atomically, [], True
 
-    def write_until_full(path, content):
+    def write_until_full(path, *content):
         if is_full and path.name in ("c.jpg", "test-00000.tar", "test-00000.parquet"):
             raise ccbuild.CcbuildError("No space left on device")
         written.append(path.name)
-        write(path, content)
+        write(path, *content)
 
     monkeypatch.setattr(output, "write_atomically", write_until_full)
     with pytest.raises(ccbuild.CcbuildError, match="No space"):

@@ -7,12 +7,12 @@ from click.testing import CliRunner
 from PIL import Image
 
 import ccbuild
-from ccbuild.curation.duplicates.fingerprints import fingerprint
-from ccbuild.curation.duplicates.grouping import match_photos
+from ccbuild.duplicates.fingerprints import fingerprint
+from ccbuild.duplicates.matches import match_photos
 from ccbuild.images.reading import read_photo
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main
-from tests.curation.test_duplicates import landscape, moved
+from tests.duplicates.test_duplicates import landscape, moved
 
 
 def save(path, picture, **options):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import ccbuild
-from ccbuild.jobs import workers
+from ccbuild.jobs import parallel as workers
 from ccbuild.samples.folders import write_sample_scenes
 from tests.files import contents
 
@@ -78,8 +78,7 @@ def test_a_full_disk_is_named_and_the_rerun_finishes(jobs, unbroken, command, tm
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_worker_processes_give_the_same_bytes(jobs, unbroken, command, tmp_path, monkeypatch):
-    monkeypatch.setattr(workers, "PROCESS_BREAK_EVEN", 8)
+def test_worker_processes_give_the_same_bytes(jobs, unbroken, command, tmp_path):
     getattr(ccbuild, command)(output=tmp_path / "out", workers=2, **jobs[command][0])
     assert contents(tmp_path / "out") == unbroken[command]
 

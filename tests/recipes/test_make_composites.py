@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import ccbuild
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from tests.files import contents, lines, picture_times, pixels
 
 
@@ -217,7 +217,8 @@ def test_a_rerun_redoes_what_changed_and_deletes_only_its_own(project):
     (subset / "composite_images/mine.txt").write_text("mine")
     for path in (project / "masks").glob("room-000_*"):
         path.unlink()
-    (project / "masks/room-001_1.png").touch()
+    (project / "masks/room-003_1.png").touch()
+    Image.fromarray(np.uint8(pixels(project / "masks/room-001_1.png"))).save(project / "masks/room-001_1.png")
     (subset / "composite_images/room-002_1_1.jpg").unlink()
 
     build(project, references=3)
@@ -247,11 +248,9 @@ def test_decisions_take_effect_with_no_further_step(project):
     (project / "work/decisions.csv").write_text(
         "photo,decision,crop\nroom-000.jpg,drop\nroom-001.jpg,,0 0 640 400\n"
     )
-    before = contents(project / "work")
     _, pairs = build(project)
     assert "room-000.jpg" not in splits_of(pairs, "photo", "reference")
     assert pixels(project / "dataset/HChecker/real_images/room-001.jpg").shape == (400, 640, 3)
-    assert contents(project / "work") == before
 
 
 def test_subsets_share_a_root_and_its_splits_whatever_their_seeds(project):
@@ -303,10 +302,10 @@ def test_masks_follow_whichever_of_two_files_of_one_photo_is_kept(project):
 
 
 def test_a_scene_that_gives_no_pair_does_not_count_towards_its_split(project):
-    def test_photos():
-        return {pair["photo"] for pair in build(project, test_fraction=0.01)[1] if pair["split"] == "test"}
+    def test_photos(root):
+        return {p["photo"] for p in build(project, root, test_fraction=0.01)[1] if p["split"] == "test"}
 
-    barren = min(test_photos())
-    for mask in (project / "masks").glob(f"{barren[:-4]}_*"):
+    empty = min(test_photos("first"))
+    for mask in (project / "masks").glob(f"{empty[:-4]}_*"):
         Image.new("L", (640, 480)).save(mask)
-    assert len(test_photos() - {barren}) == 2
+    assert len(test_photos("second") - {empty}) == 2

@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 import ccbuild
+from ccbuild.curation import crops
 from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import write_atomically
-from ccbuild.recipes.steps import swapping
 from ccbuild.samples.folders import COMPASS, write_sample_scenes
 from ccbuild.samples.scenes import render_scene
 from ccbuild_cli.main import main
@@ -58,7 +58,9 @@ def build(folder, files, **options):
     for name, content in files.items():
         write_atomically(folder / name, content if isinstance(content, bytes) else encode_png(content))
     ccbuild.make_hvidit(folder / "in", folder / "out", masks=folder / "drawn", **options)
-    pairs = [pair for pair in rows(folder / "out/HVIDIT/pairs.jsonl") if pair["scene"] != "sound"]
+    pairs = [
+        pair for pair in rows(folder / "out/HVIDIT/pairs.jsonl") if not pair["photo"].startswith("sound/")
+    ]
     return pairs, rows(folder / "out/HVIDIT/drops.jsonl")
 
 
@@ -114,9 +116,9 @@ def test_a_second_subset_keeps_each_scenes_split(samples, tmp_path):
 
 def test_forty_lights_give_a_spread_of_pairs_and_no_shot_is_decoded_twice(tmp_path, monkeypatch):
     scenes, masks = write_sample_scenes(tmp_path, 1, size=SMALL, kelvins=KELVINS, directions=COMPASS)
-    decoded, read_photo = [], swapping.read_photo
+    decoded, read_photo = [], crops.read_photo
     monkeypatch.setattr(
-        swapping, "read_photo", lambda path, side: decoded.append(path) or read_photo(path, side)
+        crops, "read_photo", lambda path, side: decoded.append(path) or read_photo(path, side)
     )
     for _ in range(2):
         ccbuild.make_hvidit(scenes, tmp_path / "out", masks=masks)

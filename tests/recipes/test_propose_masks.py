@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import ccbuild
-from ccbuild.dataset.work.work_folder import read_work
+from ccbuild.curation.work import read_work
 from ccbuild.samples.folders import write_sample_scenes
 from ccbuild_cli.main import main
 from tests.web.rooms import iou

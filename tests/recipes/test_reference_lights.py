@@ -5,13 +5,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, default_collate
 
 import ccbuild
-from ccbuild.curation.pairing.references import Draw
-from ccbuild.dataset.references import Reference
 from ccbuild.images.pixels import linear_to_srgb, srgb_to_linear
-from ccbuild.lights.standard import STANDARD_PATCHES
+from ccbuild.lights.light import STANDARD_PATCHES
 from ccbuild.samples.scenes import render_scene
 from tests.files import lines, pixels
 
@@ -44,22 +42,6 @@ def chartless(tmp_path_factory):
         Image.fromarray(scene.masks[0]).save(folder / f"masks/{seed}.png")
     ccbuild.extract_checkers(folder / "photos", folder / "work", assume_neutral=True)
     return folder
-
-
-def test_useless_references_are_skipped_with_their_reason_and_others_drawn():
-    standard = ccbuild.Light.standard()
-    stops = {"same": 0.02, "blinding": 3, "darker": -1, "brighter": 0.4, "spare": -2}
-    candidates = [Reference.of_light(name, standard.exposed(value)) for name, value in stops.items()]
-    draw = Draw(standard, candidates, "default", balanced=False)
-
-    taken = draw.take(2, "vase", np.full((1, 50, 3), 150, np.uint8))
-
-    assert [reference.name for reference, _ in taken] == ["darker", "brighter"]
-    assert [change.brightness for _, change in taken] == pytest.approx([-1, 0.4], abs=0.05)
-    assert [(drop.name, drop.reason) for drop in draw.skipped] == [
-        ("vase under same", "imperceptible"),
-        ("vase under blinding", "clipped"),
-    ]
 
 
 def test_chartless_photos_get_ten_spectral_lights_divided_between_the_splits(chartless, tmp_path):
@@ -141,7 +123,9 @@ def test_on_the_fly_samples_follow_the_files_splits_with_a_fresh_light_each_time
     allowed = np.array([row["charts"][0]["colours"] for row in rows])
 
     torch.manual_seed(0)
-    targets = [dataset[0]["target"].numpy() for _ in range(20)]
+    targets = [
+        c.reference.light.measured for c in dataset.changes(default_collate([dataset[0] for _ in range(20)]))
+    ]
 
     assert len({target.tobytes() for target in targets}) > 1
     assert all(np.nanmax(np.abs(allowed - target), axis=(1, 2)).min() < 1e-6 for target in targets)
@@ -159,7 +143,7 @@ def test_on_the_fly_batches_are_what_relight_gives(chartless):
         torch.float32,
     )
     assert torch.equal(composites * (1 - masks), reals * (1 - masks))
-    target = ccbuild.Light.from_patches(batch["target"][1].numpy()).exposed(batch["stops"][1].item())
+    target = dataset.changes(batch)[1].reference.light
     real, mask = batch["real"][1].permute(1, 2, 0).numpy(), batch["mask"][1, 0].numpy()
     expected = ccbuild.relight(real, ccbuild.Light.standard(), target, mask)
     assert np.abs(composites[1].permute(1, 2, 0).numpy() * 255 - expected).max() <= 1.01

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import ccbuild
-from ccbuild.dataset.published.split_lists import read_split_lists
+from ccbuild.datasets.split_lists import read_split_lists
 from ccbuild.errors import InputError
 from ccbuild.lights.spectral import Capture
 from tests.downloads import GREY_FIRST, save, shot

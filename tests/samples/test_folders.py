@@ -1,7 +1,7 @@
 import numpy as np
 
-from ccbuild.images.masks import read_mask
 from ccbuild.images.reading import read_photo
+from ccbuild.masks.pictures import read_mask
 from ccbuild.samples.folders import scene_seed, write_sample_photos
 from ccbuild.samples.scenes import render_scene
 

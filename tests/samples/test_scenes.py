@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from ccbuild.samples.scenes import render_scene
-from ccbuild.samples.shadows import HARD, SOFT, Beam
+from ccbuild.samples.shading import HARD, SOFT, Beam
 
 SMALL = (320, 240)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ccbuild
-from ccbuild.charts.grid import CORNER_PATCHES
-from ccbuild.curation.segmenting.prompts import prompt_for
+from ccbuild.charts.chart import CORNER_PATCHES
 from ccbuild.images.png import encode_png
+from ccbuild.masks.prompts import prompt_for
 from tests.web.rooms import MARKUP, iou, largest_object
 
 SIZE = (640, 480)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import ccbuild
-from ccbuild.curation.photos.revising import revise
-from ccbuild.curation.segmenting.prompts import prompt_for
-from ccbuild.dataset.work.work_folder import read_work
+from ccbuild.curation.selection import revise
+from ccbuild.curation.work import read_work
 from ccbuild.images.png import encode_png
+from ccbuild.masks.prompts import prompt_for
 from tests.web.rooms import iou, largest_object
 
 BOX = [0.3, 0.3, 0.7, 0.8]

@@ -7,9 +7,8 @@ rest of the picture in the same way as the object does.
 import cv2
 import numpy as np
 
-from ccbuild.curation.lighting.evenness import white_of
+from ccbuild.curation.lighting.measures import HUE_AXES, LightMap, thumbnail, white_of
 from ccbuild.curation.lighting.misleading import Cause, Check, Verdict, judge
-from ccbuild.curation.lighting.surroundings import HUE_AXES, LightMap, thumbnail
 
 NEAR, FAR = 3, 14  # thumbnail pixels from the foreground
 FEWEST_PIXELS = 10

@@ -10,14 +10,14 @@ from enum import StrEnum
 import numpy as np
 
 from ccbuild.charts.chart import Chart
-from ccbuild.curation.lighting.evenness import (
+from ccbuild.curation.lighting.measures import (
     black_level,
     clipped_patches,
+    compare_with_surroundings,
     glare_spot,
     unevenness,
     washed_out_patches,
 )
-from ccbuild.curation.lighting.surroundings import compare_with_surroundings
 
 SHADOW_RIM_WEIGHT = 0.75
 EDGE_RISE_WEIGHT = 2

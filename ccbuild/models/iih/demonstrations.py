@@ -13,7 +13,7 @@ from ccbuild.errors import InputError
 from ccbuild.images.pixels import to_uint8
 from ccbuild.models.harmonizer import Harmonizer
 from ccbuild.models.iih.harmonizer import IntrinsicHarmonizer
-from ccbuild.models.iih.lighting import CODE
+from ccbuild.models.iih.network import CODE
 
 
 @torch.no_grad()

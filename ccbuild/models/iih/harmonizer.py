@@ -4,36 +4,79 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from ccbuild.images.boxes import Box
-from ccbuild.images.labels import to_mask
-from ccbuild.images.pixels import scaling, size_of, to_float, white_level
-from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
-from ccbuild.models.computing import mixed_precision
-from ccbuild.models.harmonizer import Harmonizer, Regimen, unpack
-from ccbuild.models.iih.losses import LOSS_WEIGHTS, losses
+from ccbuild.jobs.computing import mixed_precision
+from ccbuild.models.harmonizer import Architecture, Harmonizer, TrainingConfig, mirrored_at_random, unpack
 from ccbuild.models.iih.network import IntrinsicNetwork, Intrinsics
+
+_CODE = {"reconstruction": 100, "reflectance": 10, "smoothness": 10, "illumination": 1, "inharmony": 100}
+# The paper's text has two of the code's weights the other way round.
+LOSS_WEIGHTS = {"code": _CODE, "paper": _CODE | {"smoothness": 1, "illumination": 10}}
+GREY = (0.2989, 0.5870, 0.1140)
+RADIUS = 5
+WINDOW = cv2.getGaussianKernel(2 * RADIUS + 1, 1.5, cv2.CV_64F)  # SSIM's
+STABILISER = 0.03**2
 
 EPOCHS = 100
 PAPER_WIDTH = 64
 PAPER_RATE = 1e-4
-RIDGE = 1e-4
-DISTRUST = 5  # the worse a network redraws the background, the closer its colour map stays to plain gains
-DECODER_BLUR = 2  # pixels: the decoder loses detail finer than this, which is no change of colour
-SHADING_BLUR = 1 / 16  # of the side
+
+
+def losses(output: Intrinsics, real: Tensor) -> dict[str, Tensor]:
+    """Return the unweighted losses: the paper's L_rec, L_RH, L_IS, L_IH and, with guiding, L_IF."""
+    found = {
+        "reconstruction": F.l1_loss(output.picture, real),
+        "reflectance": 2 * F.l1_loss(_edges(output.reflectance), _edges(real)),
+        "smoothness": _curvature(output.illumination),
+        "illumination": F.mse_loss(output.illumination, real),
+    }
+    if output.guide is not None:
+        grey = (real[:, :, ::8, ::8] * real.new_tensor(GREY)[:, None, None]).sum(1, keepdim=True)
+        found["inharmony"] = (1 - _structural_likeness(output.guide, grey)) / 2
+    return found
+
+
+def _edges(picture: Tensor) -> Tensor:
+    """Return the absolute steps of the channel sum along both axes, from zeros outside the picture."""
+    padded = F.pad(picture.sum(1), (1, 0, 1, 0))
+    return (padded[:, 1:, 1:] - torch.stack([padded[:, 1:, :-1], padded[:, :-1, 1:]])).abs()
+
+
+def _curvature(picture: Tensor) -> Tensor:
+    across, down = picture.diff(dim=3), picture.diff(dim=2)
+    return across.diff(dim=3).abs().mean() + down.diff(dim=2).abs().mean() + 2 * down.diff(dim=3).abs().mean()
+
+
+def _structural_likeness(a: Tensor, b: Tensor) -> Tensor:
+    """Return the mean SSIM, without its luminance factor, of two (B, 1, H, W) maps."""
+    window = a.new_tensor(WINDOW @ WINDOW.T)[None, None]
+    local = F.conv2d(torch.cat([a, b, a * b, a * a + b * b]), window, padding=RADIUS)
+    mean_a, mean_b, product, squares = local.chunk(4)
+    covariance, variance = product - mean_a * mean_b, squares - mean_a**2 - mean_b**2
+    return ((2 * covariance + STABILISER) / (variance + STABILISER)).mean()
 
 
 class IntrinsicHarmonizer(Harmonizer):
-    def __init__(self, side: int, width: int, *, lighting: bool, guiding: bool, loss_weights: str) -> None:
-        super().__init__()
-        self.side, self.width, self.loss_weights = side, width, LOSS_WEIGHTS[loss_weights]
-        self.network = IntrinsicNetwork(width, lighting=lighting, guiding=guiding)
+    takes_options = ("width", "loss_weights")
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(architecture)
+        self.width, self.loss_weights = (
+            architecture.channels,
+            LOSS_WEIGHTS[architecture.loss_weights or "code"],
+        )
+        lighting, guiding = (architecture.model in ("iih", f"iih-{part}") for part in ("lighting", "guiding"))
+        self.network = IntrinsicNetwork(self.width, lighting=lighting, guiding=guiding)
         self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def regimen(self, pairs: int) -> Regimen:
+    def forward(self, composite: Tensor, mask: Tensor) -> Tensor:
+        return self.split(composite, mask).picture
+
+    def training_config(self, pairs: int) -> TrainingConfig:
         # Adam's best rate is inversely proportional to a network's width.
         rate = PAPER_RATE * PAPER_WIDTH / self.width
-        return Regimen(steps=EPOCHS * pairs, batch_size=1, learning_rate=rate, watched=64)
+        return TrainingConfig(steps=EPOCHS * pairs, batch_size=1, learning_rate=rate, watched=64)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), betas=(0.5, 0.999), fused=True)
@@ -42,76 +85,11 @@ class IntrinsicHarmonizer(Harmonizer):
         epoch = int(progress * EPOCHS) + 1
         return 1 - max(0, epoch - EPOCHS // 2) / (EPOCHS // 2 + 1)
 
-    def examples(self, pictures: np.ndarray) -> np.ndarray:
-        return pictures
-
-    def forward(self, examples: Tensor, random: np.random.Generator) -> Tensor:
-        flipped = torch.stack([example.flip(1) if random.random() < 0.5 else example for example in examples])
-        composite, real, mask = unpack(flipped)
+    def loss(self, examples: Tensor, random: np.random.Generator) -> Tensor:
+        composite, real, mask = unpack(mirrored_at_random(examples, random))
         found = losses(self.split(composite, mask), real)
         return torch.stack([self.loss_weights[name] * loss for name, loss in found.items()]).sum()
 
     def split(self, composite: Tensor, mask: Tensor, codes: Tensor | None = None) -> Intrinsics:
         with mixed_precision(self.device):
             return self.network(composite, mask, codes)
-
-    @torch.no_grad()
-    def errors(self, examples: Tensor) -> Tensor:
-        composite, real, mask = unpack(examples)
-        squares = (255 * (self.split(composite, mask).picture - real)).square()
-        return (squares * mask).mean((1, 2, 3)) / mask.mean((1, 2, 3))
-
-    def reduce(self, picture: np.ndarray, mask: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return a picture and its mask as the network takes them: batches of one, at the training size."""
-        small, marked = self.look_at(picture, mask)
-        inputs = torch.from_numpy(np.dstack([to_float(small), marked])).to(self.device)
-        composite, weights = inputs.permute(2, 0, 1)[None].split([3, 1], 1)
-        return composite, weights
-
-    @torch.no_grad()
-    def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        small, weights = self.reduce(composite, mask)
-        before, after = small[0].cpu(), self.split(small, weights).picture[0].cpu()
-        if composite.shape[:2] == (self.side, self.side):
-            return _paste(after.permute(1, 2, 0).numpy(), composite, mask)
-        return _carry_change(before, after, weights[0, 0].cpu() > 0, composite, mask)
-
-
-def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    levels = np.rint(foreground.clip(0, 1) * white_level(composite)).astype(composite.dtype)
-    return np.where(mask[..., None] > 0, levels, composite)
-
-
-def _carry_change(
-    before: Tensor, after: Tensor, inside: Tensor, composite: np.ndarray, mask: np.ndarray
-) -> np.ndarray:
-    """Give a composite of any size the change that its (3, side, side) reduction went through.
-
-    Enlarging the network's output would blur the foreground. The change travels as a colour map, and what
-    that leaves over as a smooth shading, so the composite keeps its own detail.
-    """
-    # The background should come out unchanged, so what the network does to it is the network's own error.
-    error = (after - before)[:, ~inside] if not inside.all() else torch.zeros(3, 1)
-    after = after - error.mean(1)[:, None, None]
-    source, target = (_blur(picture, inside, DECODER_BLUR)[:, inside].double() for picture in (before, after))
-    colour_map = solve(moments(source, target), RIDGE + DISTRUST * float(error.square().mean())).float()
-    leftover = after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)
-    smooth = _blur(leftover, inside, max(SHADING_BLUR * len(inside), 2 * DECODER_BLUR))
-    result = recolour_foreground(composite, mask, colour_map)
-    if (box := Box.around(to_mask(mask > 0))).area:
-        to_box = np.array([[1, 0, -box.x], [0, 1, -box.y]]) @ scaling(
-            size_of(inside.numpy()), size_of(composite)
-        )
-        shading = cv2.warpAffine(
-            smooth.permute(1, 2, 0).numpy(), to_box, box.size, borderMode=cv2.BORDER_REPLICATE
-        )
-        result[box.slices] = _paste(
-            shading + to_float(result[box.slices]), composite[box.slices], mask[box.slices]
-        )
-    return result
-
-
-def _blur(picture: Tensor, inside: Tensor, deviation: float) -> Tensor:
-    """Return a (3, H, W) picture blurred over the foreground alone."""
-    spread = cv2.GaussianBlur(np.dstack([*(picture * inside), inside.float()]), (0, 0), deviation)
-    return torch.from_numpy(spread[..., :3] / (spread[..., 3:] + 1e-9)).permute(2, 0, 1)

@@ -4,13 +4,115 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from ccbuild.models.iih.guiding import GuidingBlock, guide_encoder, relate
-from ccbuild.models.iih.layers import InstanceNorm, decoder, encoder
-from ccbuild.models.iih.lighting import LightingBlock, LightLearner
+from ccbuild.models.iih.layers import (
+    Conv,
+    InstanceNorm,
+    LayerNorm,
+    decoder,
+    encoder,
+    from_cells,
+    leaky,
+    to_cells,
+)
+
+CODE = 8
+COMPONENTS = 3
+TINY = 1e-8
+
+SHARPNESS = 10
+CORNERS = ((0, 0), (0, 1), (1, 0), (1, 1))  # the four 2x2 cells of a 4x4 patch
 
 BLOCKS = 4
 GUIDING_BLOCKS = 2
+
+
+class LightLearner(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.encoder = encoder(width, 2, nn.Identity)
+        self.code = nn.Linear(4 * width, CODE)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        """Return (B, 2, 8) light codes, foreground then background; `mask` is at a quarter of the side."""
+        regions = torch.cat([mask, 1 - mask], 1).flatten(2)
+        shares = regions / (regions.sum(2, keepdim=True) + TINY)
+        return self.code(shares @ self.encoder(inputs).flatten(2).mT).to(inputs.dtype)
+
+
+class Transfer(nn.Module):
+    """The paper's equation 7, applied to the foreground."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.light = nn.Sequential(nn.Linear(CODE, (1 + COMPONENTS) * channels), leaky())
+        wide = COMPONENTS * channels
+        self.components = nn.Sequential(Conv(channels, wide, 3), nn.GroupNorm(COMPONENTS, wide), leaky())
+
+    def forward(self, x: Tensor, codes: Tensor, mask: Tensor) -> Tensor:
+        light = self.light(codes).to(codes.dtype).unflatten(2, (1 + COMPONENTS, -1))
+        values, proportions = light[:, :, 0], light[:, :, 1:].softmax(2)
+        ratios = (proportions[:, 1] / (proportions[:, 0] + TINY)).to(x.dtype)[..., None, None]
+        moved = (values[:, 1] - values[:, 0]).to(x.dtype)[..., None, None]
+        for component, ratio in zip(self.components(x).chunk(COMPONENTS, 1), ratios.unbind(1), strict=True):
+            moved = component * ratio + moved
+        return x.lerp(moved.to(x.dtype), mask.to(x.dtype))
+
+
+class LightingBlock(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.convs = nn.ModuleList(Conv(channels, channels, 3) for _ in range(2))
+        self.transfers = nn.ModuleList(Transfer(channels) for _ in range(2))
+        self.norm = LayerNorm(channels)  # one for both halves, as in the authors' code
+        self.activation = leaky()
+
+    def forward(self, x: Tensor, codes: Tensor, mask: Tensor) -> Tensor:
+        hidden = self.activation(self.norm(self.transfers[0](self.convs[0](x), codes, mask)))
+        return x + self.norm(self.transfers[1](self.convs[1](hidden), codes, mask))
+
+
+def guide_encoder(width: int) -> nn.Sequential:
+    """Return the encoder of inharmony-free features, at an eighth of the side."""
+    return nn.Sequential(
+        encoder(width // 2, 3, LayerNorm, blocks=6), Conv(4 * width, 4 * width, 3), nn.Tanh()
+    )
+
+
+def relate(features: Tensor, mask: Tensor) -> Tensor:
+    """Return (B, targets, sources) weights from the covariance of background and foreground patches.
+
+    As in the authors' code, other pairs of patches score 0 and still take part in the softmax.
+    """
+    centred = (features - features.mean(1, keepdim=True)).flatten(2)
+    inside = mask.flatten(2)
+    covariance = (centred * inside).mT @ (centred * (1 - inside)) / (features.shape[1] - 1)
+    return (SHARPNESS * covariance).softmax(2)
+
+
+def rebuild(x: Tensor, relations: Tensor) -> Tensor:
+    """Replace each 4x4 patch, at stride 2, by its mix of all patches, and average the overlaps.
+
+    This is `unfold`, a product and `fold`, written as shifts of 2x2 cells so that channels stay last.
+    """
+    cells = to_cells(F.pad(x, (1,) * 4))
+    rows, columns = cells.shape[1] - 1, cells.shape[2] - 1
+    patches = torch.cat([cells[:, dy : dy + rows, dx : dx + columns] for dy, dx in CORNERS], 3)
+    mixed = (relations / 4 @ patches.flatten(1, 2)).view(patches.shape).chunk(4, 3)
+    placed = [
+        F.pad(part, (0, 0, dx, 1 - dx, dy, 1 - dy)) for part, (dy, dx) in zip(mixed, CORNERS, strict=True)
+    ]
+    return from_cells(sum(placed[1:], placed[0]))[:, :, 1:-1, 1:-1]
+
+
+class GuidingBlock(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.merge = Conv(2 * channels, channels, 3)
+
+    def forward(self, x: Tensor, relations: Tensor) -> Tensor:
+        return x + self.merge(torch.cat([x, rebuild(x, relations)], 1)).relu_()
 
 
 class Intrinsics(NamedTuple):

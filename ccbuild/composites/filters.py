@@ -1,0 +1,34 @@
+"""What a pair must pass before it is written, in either construction."""
+
+from collections.abc import Callable
+
+from ccbuild.datasets.pairs import SWAP, Pair
+from ccbuild.drops import Drop, Reason
+from ccbuild.options.datasets import PairRules
+
+MAX_CLIPPED = 0.2
+
+
+def clipped(pair: Pair, rules: PairRules) -> Drop | None:
+    """What has clipped cannot be restored. A swap is a real shot, and is judged by its exposure instead."""
+    if pair.edit == SWAP or (pair.clipped or 0) <= MAX_CLIPPED:
+        return None
+    detail = f"{pair.clipped:.0%} of the foreground clips; the most is {MAX_CLIPPED:.0%}."
+    return Drop(pair.label, Reason.CLIPPED, detail, pair.clipped)
+
+
+def imperceptible(pair: Pair, rules: PairRules) -> Drop | None:
+    if (pair.delta_e or 0) >= rules.min_change:
+        return None
+    detail = f"The foreground changes by ΔE {pair.delta_e:.1f}; --min-change is {rules.min_change:g}."
+    return Drop(pair.label, Reason.IMPERCEPTIBLE, detail, pair.delta_e)
+
+
+FILTERS: list[Callable[[Pair, PairRules], Drop | None]] = [
+    clipped,
+    imperceptible,
+]
+
+
+def first_fault(pair: Pair, rules: PairRules) -> Drop | None:
+    return next((drop for check in FILTERS if (drop := check(pair, rules))), None)

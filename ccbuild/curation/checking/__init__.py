@@ -1,1 +1,0 @@
-"""Find the faults in a finished dataset's pictures and splits."""

@@ -1,1 +1,0 @@
-"""Find the photos of one scene, and the near-duplicates among them."""

@@ -1,1 +1,0 @@
-"""Recognise linear camera frames, and choose how to develop them."""

@@ -1,1 +1,0 @@
-"""Which foregrounds meet which lights, and in which split."""

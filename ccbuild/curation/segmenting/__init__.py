@@ -1,1 +1,0 @@
-"""Outline objects, from a person's clicks or from none."""

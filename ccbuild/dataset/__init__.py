@@ -1,1 +1,0 @@
-"""The files that ccbuild stores, and the annotation files that it reads."""

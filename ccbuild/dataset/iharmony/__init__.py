@@ -1,1 +1,0 @@
-"""DATASET: write, read and verify the iHarmony4 layout."""

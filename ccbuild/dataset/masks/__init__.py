@@ -1,1 +1,0 @@
-"""MASKS: mask pictures and annotation files, and the photos that they belong to."""

@@ -1,1 +1,0 @@
-"""The files that come with NUS, Gehler, Rendered WB and ccHarmony."""

@@ -1,1 +1,0 @@
-"""CSV, JSON and number files, as ccbuild and as people write them."""

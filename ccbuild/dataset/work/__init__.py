@@ -1,1 +1,0 @@
-"""WORK: the record of each photo, and a person's decisions."""

@@ -1,0 +1,1 @@
+"""Recognise the photos that show one scene."""

@@ -1,0 +1,1 @@
+"""Judge harmonizers: metrics, comparisons, verdicts and rankings."""

@@ -1,1 +1,0 @@
-"""Metrics, their intervals and the ranking of votes. Nothing here imports torch."""

@@ -1,1 +1,0 @@
-"""Train a harmonizer: seeded, resumable, on one device or many."""

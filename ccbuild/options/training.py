@@ -1,0 +1,74 @@
+"""The options of the commands that train and apply a model."""
+
+from dataclasses import KW_ONLY, dataclass
+from math import inf
+from pathlib import Path
+
+from ccbuild.errors import InputError
+from ccbuild.options import SEED, SIDE, OfSubsets, Options, Parallel, Writing, argument, option, output_option
+
+MODELS = {
+    "quick": "ccbuild.models.quick:QuickHarmonizer",
+    "iih": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
+    "iih-base": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
+    "iih-lighting": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
+    "iih-guiding": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
+}
+MODEL = "quick"
+IIH_WIDTH = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnDevice(Options):
+    device: str | None = option("cpu, cuda, cuda:N or mps.  [default: the best there is]", None)
+
+
+@dataclass(frozen=True)
+class ValidateOptions(Parallel, OnDevice, OfSubsets, Writing):
+    dataset: Path = argument()
+    output: Path = output_option(
+        "RUN", "Folder for the weights, scores.json and report.html. Repeat the command to resume."
+    )
+    model: str | None = option(
+        f"The small bundled model, or the paper's and its ablations.  [default: {MODEL}]",
+        None,
+        choices=MODELS,
+    )
+    minutes: float | None = option("Train for this long; reading and scoring come on top.", None)
+    steps: int | None = option("Train for this many steps, which repeats exactly.  [default: by model]", None)
+    seed: int = option("Seed of every random choice.", SEED)
+    _: KW_ONLY
+    init: Path | None = option("Fine-tune this run's model.", None, metavar="RUN")
+    test_on: tuple[Path, ...] = option("Score on this dataset too; repeatable.", (), metavar="OTHER")
+    shortcut_check: bool = option("Train again with the background hidden, to see whether it matters.", False)
+    size: int | None = option(
+        f"Side of the pictures that the model sees.  [default: {SIDE}]", None, metavar="PIXELS"
+    )
+    width: int | None = option(f"IIH's base channels.  [default: {IIH_WIDTH}]", None)
+    loss_weights: str | None = option(
+        "IIH's loss weights, as in its authors' code or paper.  [default: code]",
+        None,
+        choices=("code", "paper"),
+    )
+    batch_size: int | None = option(
+        "Pairs in a step, for each process.  [default: by model]", None, within=(1, 4096)
+    )
+    learning_rate: float | None = option("The highest learning rate.  [default: by model]", None)
+    hold_out: float = option(
+        "Share of the training scenes that chooses the checkpoint.", 0.1, within=(0, 0.5)
+    )
+    compile: bool = option("Train through torch.compile: slow to start, then quicker.", False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("minutes", "steps", "learning_rate"):
+            if (value := getattr(self, name)) is not None and not 0 < value < inf:
+                raise InputError(f"--{name.replace('_', '-')} must be more than 0, not {value}.")
+
+
+@dataclass(frozen=True)
+class HarmonizeOptions(Parallel, OnDevice, Writing):
+    run: Path = argument()
+    image: Path = argument()
+    mask: Path = argument()
+    output: Path = output_option("OUT", "A .png or .jpg file, or a folder.")

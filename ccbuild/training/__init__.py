@@ -1,0 +1,1 @@
+"""Train a harmonizer: the loop, checkpoints, several processes, and the RUN folder."""

@@ -1,0 +1,114 @@
+"""The files of a RUN. Weights and checkpoints are safetensors, so loading one never runs code."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from safetensors import SafetensorError, safe_open
+
+from ccbuild.drops import Drop
+from ccbuild.errors import InputError
+from ccbuild.jobs.devices import choose_device
+from ccbuild.models.harmonizer import Architecture, Harmonizer
+
+FORMAT = 1
+KIND = "RUN"
+RECORD = "run.json"
+WEIGHTS = "weights.safetensors"
+CHECKPOINT = "checkpoint.safetensors"  # only while training is unfinished
+SCORES = "scores.json"
+REPORT = "report.html"
+HIDDEN_BACKGROUND = "hidden-background"  # the folder of the shortcut check's model
+
+
+class CurvePoint(NamedTuple):
+    step: int
+    training: float  # fMSE on a sample of the pairs that are trained on
+    held_out: float | None  # and on scenes held out of the training split
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """How the weights beside it came about."""
+
+    key: str  # a digest of the settings and the training pairs
+    architecture: dict[str, Any]
+    training: dict[str, Any]  # the settings, with defaults filled in
+    pairs: int  # trained on
+    held_out: int
+    dropped: list[Drop]
+    curve: list[CurvePoint]
+    chosen_step: int
+    constant: list[list[float]]  # the best single colour map for the training split
+    photos: dict[str, str]  # the thumbnail of each photo that these weights, or their ancestors, have seen
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT} | asdict(self), indent=1) + "\n"
+
+
+def read_record(run: Path) -> RunRecord:
+    path = run / RECORD
+    if not path.is_file():
+        state = "is unfinished: repeat its `ccbuild validate`" if (run / CHECKPOINT).exists() else None
+        raise InputError(
+            f"{path}: no such file. The run {state or 'must be a folder from `ccbuild validate`'}."
+        )
+    try:
+        fields = json.loads(path.read_bytes())
+        if (found := fields.pop("format")) == FORMAT:
+            fields["dropped"] = [Drop.from_json(row) for row in fields["dropped"]]
+            fields["curve"] = [CurvePoint(*point) for point in fields["curve"]]
+            return RunRecord(**fields)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path}: is damaged. Train again with `ccbuild validate`.") from error
+    raise InputError(f"{path}: has format {found}, and this ccbuild reads {FORMAT}. Upgrade, or train again.")
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    record: RunRecord
+    weights: dict[str, torch.Tensor]
+
+    @property
+    def architecture(self) -> Architecture:
+        return Architecture(**self.record.architecture)
+
+    def model(self, device: torch.device) -> Harmonizer:
+        model = self.architecture.build()
+        model.load_state_dict(self.weights)
+        return model.to(device)
+
+
+def read_trained(run: Path) -> Trained:
+    """Return a run's record and weights, having checked that they belong together."""
+    record, path = read_record(run), run / WEIGHTS
+    try:
+        with safe_open(path, "pt") as file:
+            key, names = (file.metadata() or {}).get("key"), file.keys()
+            trained = Trained(record, {name: file.get_tensor(name).clone() for name in names})
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"{path}: is missing or damaged. Train again with `ccbuild validate`.") from error
+    try:
+        with torch.device("meta"):
+            expected = trained.architecture.build().state_dict()
+    except (TypeError, InputError) as error:
+        raise InputError(
+            f"{run / RECORD}: names a model that this ccbuild does not have. Upgrade it."
+        ) from error
+    if key != record.key or _shapes(expected) != _shapes(trained.weights):
+        raise InputError(
+            f"{path}: is not the {trained.architecture} model that {RECORD} describes. "
+            "Restore that run's own weights, or train again."
+        )
+    return trained
+
+
+def load_model(run: str | Path, device: str | None = None) -> Harmonizer:
+    """Return the trained model of a RUN; call its `harmonize(composite, mask)` on arrays."""
+    return read_trained(Path(run)).model(choose_device(device))
+
+
+def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}
