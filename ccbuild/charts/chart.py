@@ -7,7 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import require_rgb, size_of
+from ccbuild.images.arrays import as_picture
+from ccbuild.images.pixels import size_of
 from ccbuild.lights.light import Light
 
 COLUMNS, ROWS = 6, 4
@@ -128,7 +129,7 @@ def _rounded(array: np.ndarray, digits: int) -> list:
 
 def native(photo: np.ndarray) -> np.ndarray:
     """Return an RGB photo laid out as OpenCV reads it, which would otherwise copy it at every call."""
-    require_rgb(photo)
+    photo = as_picture(photo)
     return np.ascontiguousarray(photo, photo.dtype if photo.dtype in ("u1", "u2", "f8") else np.float32)
 
 

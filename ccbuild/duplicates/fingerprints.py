@@ -16,7 +16,8 @@ from PIL import Image
 
 from ccbuild.duplicates.features import DESCRIPTOR_LENGTH, Features, find_features
 from ccbuild.errors import InputError
-from ccbuild.images.pixels import Size, require_rgb, resize, size_of, to_float, to_uint8
+from ccbuild.images.arrays import as_picture
+from ccbuild.images.pixels import Size, resize, size_of, to_float, to_uint8
 
 WORKING_PIXELS = 400 * 300  # more finds no further scenes
 SKETCH_REDUCTION = 4
@@ -111,7 +112,7 @@ def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fin
     """
     import imagehash  # machines that only train often lack it
 
-    require_rgb(picture)
+    picture = as_picture(picture)
     small = resize(picture, _scaled(size_of(picture), (WORKING_PIXELS / picture[..., 0].size) ** 0.5))
     size = size_of(small)
     blanked = np.zeros(small.shape[:2], np.uint8)

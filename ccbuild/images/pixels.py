@@ -23,14 +23,6 @@ def white_level(image: np.ndarray) -> float:
     raise InputError(f"Pixels must be uint8, uint16 or float on 0-1, not {image.dtype}.")
 
 
-def require_rgb(image: np.ndarray) -> None:
-    """Raise unless `image` is a (height, width, 3) array of a supported type."""
-    if not isinstance(image, np.ndarray) or image.ndim != 3 or image.shape[2] != 3:
-        found = image.shape if isinstance(image, np.ndarray) else type(image).__name__
-        raise InputError(f"Expected an RGB array of shape (height, width, 3), not {found}.")
-    white_level(image)
-
-
 def to_float(image: np.ndarray) -> np.ndarray:
     """Return a new float32 array on 0-1."""
     return np.divide(image, white_level(image), dtype=np.float32)

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from ccbuild.errors import InputError
+from ccbuild.images.arrays import full_level, require_unit_range, sampling_step
 from ccbuild.jobs.parallel import available_threads
-from ccbuild.lights.formulas import Formula, blend, full_level
+from ccbuild.lights.formulas import Formula, blend
 from ccbuild.lights.light import Light
 from ccbuild.lights.methods import Method, method_named
 
@@ -154,6 +155,9 @@ def _require_images(images: Tensor) -> None:
         raise InputError(f"Expected a tensor of RGB images, (batch, 3, height, width), not {found}.")
     if not (images.is_floating_point() or images.dtype in _WHITE_LEVELS):
         raise InputError(f"Pixels must be uint8, uint16 or float on 0-1, not {images.dtype}.")
+    if images.is_floating_point() and not torch.compiler.is_compiling():
+        step = sampling_step(*images.shape[2:])
+        require_unit_range(_as_array(images[..., ::step, ::step]))
 
 
 def _shaped_masks(masks: Tensor, images: Tensor) -> Tensor:

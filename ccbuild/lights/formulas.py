@@ -43,14 +43,6 @@ def blend(old: Value, new: Value, weight: Value) -> Value:
     return weight * new + (one_like(weight) - weight) * old
 
 
-def full_level(peak: Value, whole: bool) -> Value:
-    """Return what solid foreground is in a mask whose largest value is `peak`: 1, 255 or 65535.
-
-    Only a mask of `whole` numbers counts as 16-bit, since floats overshoot a little when resampled.
-    """
-    return 1 + 254 * (peak >= 2) + (65535 - 255) * whole * (peak > 255)
-
-
 # The paper's method: a polynomial each way. `k` holds a 3 x 11 matrix.
 
 

@@ -7,10 +7,9 @@ from math import prod
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from ccbuild.errors import InputError
-from ccbuild.images.pixels import require_rgb, to_float
+from ccbuild.images.arrays import as_picture, mask_levels
+from ccbuild.images.pixels import to_float
 from ccbuild.jobs.parallel import available_threads
-from ccbuild.lights.formulas import full_level
 from ccbuild.lights.kernel import LANES, RUN, build_kernel, working_type
 from ccbuild.lights.light import Light
 from ccbuild.lights.methods import Method, method_named
@@ -103,21 +102,7 @@ def _weights(mask: np.ndarray | None, shape: tuple[int, ...]) -> tuple[np.ndarra
     """Return the mask as uint8 or float32, and its value for solid foreground. No mask is one solid row."""
     if mask is None:
         return np.ones((1, shape[1]), np.uint8), 1
-    mask = np.asarray(mask)
-    if mask.shape not in (shape, (*shape, 1)):
-        raise InputError(f"The mask must have the picture's shape, {shape}, not {mask.shape}.")
-    if mask.dtype.kind not in "buif":
-        raise InputError(f"A mask must hold booleans or numbers, not {mask.dtype}.")
-    mask = mask.reshape(shape)
-    if mask.dtype == bool:
-        mask = mask.view(np.uint8)  # true is usually 1, but 255 in Pillow's arrays
-    peak = float(mask.max(initial=0))
-    if not np.isfinite(peak):
-        raise InputError("The mask holds NaN or infinity. Use 0 for background and 1 or 255 for foreground.")
-    full = full_level(peak, mask.dtype.kind != "f")
-    if mask.dtype == np.uint8 or (mask.dtype == np.float32 and peak <= full and mask.min(initial=0) >= 0):
-        return mask, full
-    return mask.astype(np.float32).clip(0, full), full
+    return mask_levels(mask, shape)
 
 
 def _flatten(array: np.ndarray, inner_steps: tuple[int, ...]) -> tuple[np.ndarray, list[int]]:
@@ -140,9 +125,10 @@ def relight(
     """Return a picture that was taken under `source` as it would look under `target`.
 
     `image` is (height, width, 3) sRGB: uint8, uint16, or floats on 0-1. The result is a new array of the
-    same shape and type, clipped to that range. `mask` is (height, width): bool, 0-1 or 0-255. Values in
-    between blend, and pixels at 0 come back bit for bit. `method` is "default" or "paper".
+    same shape and type, clipped to that range. `mask` is (height, width): bool, 0-1, 0-255 or labels.
+    Values in between blend, and pixels at 0 come back bit for bit. `method` is "default" or "paper".
     """
+    image = as_picture(image)
     pixels = _supported(image)
     out = np.empty(pixels.shape, pixels.dtype)
     CpuRelighter(pixels, mask, source, method_named(method)).relight(target, out)
@@ -160,6 +146,7 @@ def relight_each(
 
     Each picture is read-only and is overwritten by the next: copy it to keep it.
     """
+    image = as_picture(image)
     pixels = _supported(image)
     relighter = CpuRelighter(pixels, mask, source, method_named(method), reuse=True)
     out = np.empty(pixels.shape, pixels.dtype)
@@ -192,7 +179,6 @@ def relight_on(
 
 def _supported(image: np.ndarray) -> np.ndarray:
     """Return the picture in a type that the kernel has. numba lacks float16."""
-    require_rgb(image)
     if image.dtype.kind == "f":
         return image.astype(np.float32 if image.itemsize <= 4 else np.float64, copy=False)
     return image
