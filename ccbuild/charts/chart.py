@@ -147,7 +147,7 @@ def sample(picture: np.ndarray, points: np.ndarray, interpolation: int = cv2.INT
         x, y = flat.round().clip(0, np.subtract(size_of(picture), 1)).astype(int).transpose(2, 0, 1)
         values = picture[y, x]
     else:
-        values = cv2.remap(picture, flat, np.empty(0), interpolation, borderMode=cv2.BORDER_REPLICATE)
+        values = cv2.remap(picture, flat, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     levels = values.astype(np.float32).reshape(*points.shape[:-1], 3)
     return np.nan_to_num(levels, posinf=1, neginf=0) if picture.dtype.kind == "f" else levels
 

@@ -120,7 +120,7 @@ def _patch_gradients(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return two (n, side * side) gradients on square grids around `points`, turned and scaled by `steps`."""
     places = as_xy(points[:, None] + steps[:, None] * _grid(side + 2))
-    patches = cv2.remap(tones, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    patches = cv2.remap(tones, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     patches = patches.reshape(-1, side + 2, side + 2)
     across = patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2]
     down = patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
