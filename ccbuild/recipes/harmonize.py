@@ -1,37 +1,37 @@
 """Apply a trained model to a picture or a folder, at full size."""
 
+import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
 
 from ccbuild.drops import Drop, Reason, Summary, Tally, UnusableError, drop_for
 from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.images.folders import PICTURE_SUFFIXES, find_pictures
+from ccbuild.images.folders import PICTURE_SUFFIXES, find_pictures, is_raw
 from ccbuild.images.jpeg import encode_jpeg
-from ccbuild.images.pixels import size_of
+from ccbuild.images.pixels import size_of, to_float, white_level
 from ccbuild.images.png import encode_png
-from ccbuild.images.reading import read_photo
+from ccbuild.images.reading import open_picture, read_photo, upright_samples
 from ccbuild.jobs.computing import using_threads
 from ccbuild.jobs.devices import choose_device
-from ccbuild.jobs.files import stamp, write_atomically
+from ccbuild.jobs.files import checksum, checksums, fold, path_from, write_atomically
 from ccbuild.jobs.journal import Done, Journal
-from ccbuild.jobs.output import Output, claim_output
+from ccbuild.jobs.output import ELSEWHERE, Output, claim_output, refuse
 from ccbuild.masks.pictures import read_fitting_mask
 from ccbuild.models.harmonizer import Harmonizer
 from ccbuild.options import takes
 from ccbuild.options.training import HarmonizeOptions
-from ccbuild.training.run import RECORD, WEIGHTS, load_model
+from ccbuild.training.run import WEIGHTS, load_model
 
-ENCODERS: dict[str, Callable[[np.ndarray], bytes]] = {
-    ".png": encode_png,
-    ".jpg": encode_jpeg,
-    ".jpeg": encode_jpeg,
-}
+SUFFIXES = (".png", ".jpg", ".jpeg")
 KIND = "folder of harmonized pictures"
+ORIGINS = "origins.json"
 
 
 class MaskFinder:
@@ -77,43 +77,71 @@ class MaskFinder:
         return [path.relative_to(root) for path in paths if not is_mask(path)]
 
 
-def harmonized(model: Harmonizer, image: Path, mask: Path) -> np.ndarray:
-    composite = read_photo(image)
-    return model.harmonize(composite, read_fitting_mask(mask, size_of(composite)))
+@dataclass(frozen=True)
+class StoredModel:
+    """A RUN's model, which each process loads once for all its tasks."""
+
+    run: Path
+    weights: str  # their checksum
+    device: str
+
+    @lru_cache(maxsize=1)  # noqa: B019
+    def load(self) -> Harmonizer:
+        return load_model(self.run, self.device)
+
+    def harmonized(self, image: Path, mask: Path) -> np.ndarray:
+        """Return RGB, or RGBA if the picture has transparency."""
+        composite = read_photo(image)
+        with using_threads(1):
+            result = self.load().harmonize(composite, read_fitting_mask(mask, size_of(composite)))
+        alpha = _alpha(image)
+        if alpha is None:
+            return result
+        return np.dstack([result, np.rint(to_float(alpha) * white_level(result)).astype(result.dtype)])
+
+
+def _alpha(image: Path) -> np.ndarray | None:
+    if is_raw(image):
+        return None
+    with open_picture(image) as picture:
+        samples = upright_samples(image, picture) if picture.has_transparency_data else None
+    return samples[..., -1] if samples is not None and samples.shape[2] in (2, 4) else None
+
+
+def _png(picture: np.ndarray) -> bytes:
+    return encode_png(picture) if picture.shape[2] == 3 else bytes(imagecodecs.png_encode(picture, level=1))
+
+
+class Origin(NamedTuple):
+    """What a result was made from: checksums, and paths from the output folder."""
+
+    weights: str
+    picture: str | None
+    mask: str | None
+    picture_path: str
+    mask_path: str
 
 
 @dataclass(frozen=True)
 class HarmonizeTask:
-    run_folder: Path
-    device: str
+    model: StoredModel
     name: str  # of the picture, from its folder
     image: Path
     mask: Path
     result: str  # from the output folder
+    origin: Origin
 
     def key(self) -> object:
-        return self.result, self.device, *map(stamp, (self.run_folder / WEIGHTS, self.image, self.mask))
+        return self.result, self.model.device, self.origin
 
     def run(self, output: Output) -> Done:
         """The result is a drop, or None."""
-        model = shared_model(self.run_folder, self.device)
         try:
-            with using_threads(1):
-                picture = harmonized(model, self.image, self.mask)
+            picture = self.model.harmonized(self.image, self.mask)
         except (InputError, MissingExtraError) as error:
             return Done(vars(drop_for(self.name, error)), lasting=False)
-        output.write(self.result, encode_png(picture))
+        output.write(self.result, _png(picture))
         return Done(None, [self.result])
-
-
-def shared_model(run: Path, device: str) -> Harmonizer:
-    """Return a run's model, which a process loads once for all its tasks."""
-    return _load(run, device, (run.absolute(), stamp(run / RECORD), stamp(run / WEIGHTS)))
-
-
-@lru_cache(maxsize=1)
-def _load(run: Path, device: str, _changed: object) -> Harmonizer:
-    return load_model(run, device)
 
 
 @takes(HarmonizeOptions)
@@ -131,56 +159,98 @@ def harmonize(options: HarmonizeOptions) -> Summary:
                 f"{output}: is or holds an input, and is never written to. Choose another output."
             )
     to_file = output.suffix.lower() in PICTURE_SUFFIXES and not output.is_dir()
-    if to_file and (image.is_dir() or output.suffix.lower() not in ENCODERS):
+    if to_file and (image.is_dir() or output.suffix.lower() not in SUFFIXES):
         wanted = "a folder" if image.is_dir() else "a .png or .jpg file, or a folder"
         raise InputError(f"{output}: cannot take the result. Give {wanted} as the output.")
-    run, device = options.run, str(choose_device(options.device))
-    model, masks = shared_model(run, device), MaskFinder(mask)
-    if to_file:
-        return _to_file(model, image, masks, output)
-    return _to_folder(run, device, image, masks, output, options.workers)
+    load_model(options.run, "cpu")  # a faulty RUN is refused before anything is written
+    model = StoredModel(
+        options.run.absolute(), checksum(options.run / WEIGHTS), str(choose_device(options.device))
+    )
+    return (_to_file if to_file else _to_folder)(model, MaskFinder(mask), options)
 
 
-def _to_file(model: Harmonizer, image: Path, masks: MaskFinder, output: Path) -> Summary:
-    mask, encode = masks.find(image.parent, Path(image.name)), ENCODERS[output.suffix.lower()]
+def _to_file(model: StoredModel, masks: MaskFinder, options: HarmonizeOptions) -> Summary:
+    image, output = options.image, options.output
+    mask = masks.find(image.parent, Path(image.name))
     if mask.resolve() == output.resolve():
         raise InputError(f"{output}: is the mask, and is never written to. Choose another output.")
-    write_atomically(output, encode(harmonized(model, image, mask)))
-    notes = (
-        [] if encode is encode_png else ["JPEG changes the background slightly; a .png file keeps it exact."]
-    )
+    picture, notes = model.harmonized(image, mask), []
+    if output.suffix.lower() == ".png":
+        content = _png(picture)
+    else:
+        content = encode_jpeg(np.ascontiguousarray(picture[..., :3]))
+        loss = "drops the alpha channel and " * (picture.shape[2] == 4)
+        notes.append(f"JPEG {loss}changes the background slightly; a .png file keeps it exact.")
+    if output.exists() and output.read_bytes() != content:
+        refuse(f"{output}: exists, and is not this command's result", ELSEWHERE, options.overwrite)
+    write_atomically(output, content)
     return Summary({"pictures": Tally(1)}, {"pictures": 1}, notes)
 
 
-def _to_folder(
-    run: Path, device: str, image: Path, masks: MaskFinder, output: Path, workers: int | None
-) -> Summary:
+def _to_folder(model: StoredModel, masks: MaskFinder, options: HarmonizeOptions) -> Summary:
+    image, output = options.image, options.output
     root = image if image.is_dir() else image.parent
-    pictures = masks.pictures_in(image) if image.is_dir() else [Path(image.name)]
-    if not pictures:
+    results = _result_names(masks.pictures_in(image) if image.is_dir() else [Path(image.name)])
+    if not results:
         raise InputError(f"{image}: holds no pictures.")
-    stems = Counter(picture.with_suffix("") for picture in pictures)
-    tasks, dropped, results = [], [], {}
-    for picture in pictures:
-        stem = picture.with_suffix("")
-        result = f"{(stem if stems[stem] == 1 else picture).as_posix()}.png"  # a.jpg and a.tif both survive
-        results[picture.as_posix()] = result
+    tasks, dropped = [], []
+    for name, result in results.items():
         try:
-            tasks.append(
-                HarmonizeTask(
-                    run, device, picture.as_posix(), root / picture, masks.find(root, picture), result
-                )
-            )
+            files = root / name, masks.find(root, Path(name))
         except InputError as error:
-            dropped.append(drop_for(picture.as_posix(), error))
-    with claim_output(output, KIND) as claimed:
+            dropped.append(drop_for(name, error))
+            continue
+        origin = Origin(model.weights, *checksums(files), *(path_from(output, file) for file in files))
+        tasks.append(HarmonizeTask(model, name, *files, result, origin))
+
+    with claim_output(output, KIND, options.overwrite) as claimed:
+        _claim_results(claimed, tasks)
         journal = Journal(claimed, "pictures", tasks)
-        journal.finish("Harmonizing", workers)
+        # Each worker would open a GPU for itself.
+        journal.finish("Harmonizing", options.workers if model.device == "cpu" else 1)
         dropped += [Drop.from_json(result) for result in journal.results() if result]
-        if len(dropped) < len(pictures):
-            # Several folders' results may gather in one, but none may pass for a skipped picture's.
-            claimed.keep_only(sorted(set(claimed.ledger.names()) - {results[drop.name] for drop in dropped}))
-    if len(dropped) == len(pictures):
+        claimed.keep_only(set(claimed.ledger.names()))
+    if len(dropped) == len(results):
         raise InputError(f"No picture could be harmonized. {dropped[0].detail}")
-    written = len(pictures) - len(dropped)
-    return Summary({"pictures": Tally(written, dropped)}, {"pictures": written})
+    notes = [
+        f"{output / results[drop.name]} is an earlier run's result: {drop.name} was skipped this time."
+        for drop in dropped
+        if (output / results[drop.name]).exists()
+    ]
+    written = len(results) - len(dropped)
+    return Summary({"pictures": Tally(written, dropped)}, {"pictures": written}, notes)
+
+
+def _result_names(pictures: Sequence[Path]) -> dict[str, str]:
+    """A picture's result takes its stem, or its whole name where a.jpg and A.tif would collide."""
+    stems = {picture.as_posix(): picture.with_suffix("").as_posix() for picture in pictures}
+    counts = Counter(map(fold, [*stems.values(), *stems]))
+    return {name: f"{stem if counts[fold(stem)] == 1 else name}.png" for name, stem in stems.items()}
+
+
+def _claim_results(output: Output, tasks: Sequence[HarmonizeTask]) -> None:
+    """Refuse to replace other inputs' results. Several jobs may share a folder, so each file has an origin.
+
+    Masks may be redrawn where they lie, and so may pictures, as long as most of them stay the same.
+    """
+    output.refuse_foreign(task.result for task in tasks)
+    record = output.state / ORIGINS
+    origins = json.loads(record.read_bytes()) if record.is_file() else {}
+    earlier = {
+        task: Origin(*origins.get(task.result, [""] * len(Origin._fields)))
+        for task in tasks
+        if (output.folder / task.result).exists()
+    }
+    mostly_same = 2 * sum(task.origin.picture == was.picture for task, was in earlier.items()) >= len(earlier)
+    for task, was in earlier.items():
+        now = task.origin
+        same = {
+            "picture": now.picture == was.picture or (mostly_same and now.picture_path == was.picture_path),
+            "mask": now.mask == was.mask or now.mask_path == was.mask_path,
+            "model": now.weights == was.weights,
+        }
+        for part in (part for part in same if not same[part]):
+            refuse(
+                f"{output.folder / task.result}: was made from another {part}", ELSEWHERE, output.overwrite
+            )
+    write_atomically(record, json.dumps(origins | {task.result: task.origin for task in tasks}))

@@ -14,8 +14,6 @@ from ccbuild.errors import InputError
 from ccbuild.evaluation.metrics import STANDARD
 from ccbuild.evaluation.testing import Evaluation, evaluate, methods
 from ccbuild.evaluation.verdict import has_shortcut
-from ccbuild.jobs.files import write_atomically
-from ccbuild.jobs.output import claim_output
 from ccbuild.models.harmonizer import Architecture
 from ccbuild.options import SIDE, takes
 from ccbuild.options.training import ValidateOptions
@@ -55,29 +53,27 @@ def validate(options: ValidateOptions) -> Validation:
     architecture = _architecture(start, options)
     training = lists.some_pairs(Split.TRAIN, options.subsets)
     tests = [(options.dataset, lists.some_pairs(Split.TEST, options.subsets))]
-    tests += [(other, read_lists(other).some_pairs(Split.TEST)) for other in options.test_on]
+    warnings = lists.left_out(options.subsets) + _shared_scenes(training, tests[0][1])
+    for other in map(read_lists, options.test_on):
+        tests.append((other.root, other.some_pairs(Split.TEST)))
+        warnings += other.left_out()
 
     with distributed_context(options.device) as context, ExitStack() as cleanup:
-        claimed = (
-            cleanup.enter_context(claim_output(output, run.KIND, options.overwrite))
-            if context.is_main
-            else None
+        claimed = cleanup.enter_context(run.claim_run(output, options.overwrite)) if context.is_main else None
+        trainer = Trainer(
+            training, architecture, start, output, claimed, context, cleanup, workers, options.compile
         )
-        trainer = Trainer(training, architecture, start, context, cleanup, workers, options.compile)
-        trained = trainer.finish(plan, output)
-        hidden = None
-        if options.shortcut_check:
-            hidden = trainer.finish(_blind_twin(plan, trained), output / run.HIDDEN_BACKGROUND)
+        trained = trainer.finish(plan)
+        hidden = trainer.finish(_blind_twin(plan, trained)) if options.shortcut_check else None
 
         predictors = methods(trained, hidden, context.device)
         evaluations = [evaluate(root, pairs, predictors, trained, context, workers) for root, pairs in tests]
-        warnings = _shared_scenes(training, tests[0][1])
         scores = _scores(evaluations)
         if claimed:
-            write_atomically(output / run.SCORES, json.dumps(scores, indent=1) + "\n")
+            claimed.write(run.SCORES, json.dumps(scores, indent=1) + "\n")
             page = run_report(trained, hidden, evaluations, predictors["model"], warnings)
-            write_atomically(output / run.REPORT, page)
-            claimed.keep_only([])  # clears what a kill left half written
+            claimed.write(run.REPORT, page)
+            claimed.keep_only(run.FILES)
     summary = _summary(trained, evaluations, trainer.notes + warnings, output)
     return Validation(scores, output / run.REPORT, evaluations, summary)
 

@@ -1,7 +1,9 @@
 """The files of a RUN. Weights and checkpoints are safetensors, so loading one never runs code."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,8 @@ from safetensors import SafetensorError, safe_open
 from ccbuild.drops import Drop
 from ccbuild.errors import InputError
 from ccbuild.jobs.devices import choose_device
+from ccbuild.jobs.files import checksum
+from ccbuild.jobs.output import Output, claim_output
 from ccbuild.models.harmonizer import Architecture, Harmonizer
 
 FORMAT = 1
@@ -21,6 +25,28 @@ CHECKPOINT = "checkpoint.safetensors"  # only while training is unfinished
 SCORES = "scores.json"
 REPORT = "report.html"
 HIDDEN_BACKGROUND = "hidden-background"  # the folder of the shortcut check's model
+MODEL_FILES = (RECORD, WEIGHTS, CHECKPOINT)
+FILES = (SCORES, REPORT, *MODEL_FILES, *(f"{HIDDEN_BACKGROUND}/{name}" for name in MODEL_FILES))
+
+
+@contextmanager
+def claim_run(folder: Path, overwrite: bool) -> Iterator[Output]:
+    with claim_output(folder, KIND, overwrite) as output:
+        if output.foreign & set(MODEL_FILES):  # the first release kept no ledger of a RUN's files
+            for name in output.foreign & set(FILES):
+                output.ledger.note(name, checksum(folder / name))
+            output = replace(output, foreign=output.foreign - set(FILES))
+        output.refuse_foreign(FILES)
+        yield output
+
+
+def metadata_of(path: Path) -> dict[str, str]:
+    """Return what weights or a checkpoint say of themselves; nothing if they are missing or damaged."""
+    try:
+        with safe_open(path, "pt") as file:
+            return file.metadata() or {}
+    except (OSError, SafetensorError):
+        return {}
 
 
 class CurvePoint(NamedTuple):

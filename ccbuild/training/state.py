@@ -1,16 +1,16 @@
 """Everything that training must remember to carry on after a kill, and its form on disk."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor
 
 from ccbuild.models.harmonizer import Harmonizer
-from ccbuild.training.run import FORMAT, CurvePoint
+from ccbuild.training.run import FORMAT, CurvePoint, metadata_of
 
 Weights = dict[str, Tensor]
 NOISE = 0.03  # held-out errors this close are a tie, which the later checkpoint wins
@@ -75,14 +75,10 @@ class Checkpoint:
     counters: str
 
 
-def read_checkpoint(path: Path, key: str) -> Checkpoint | None:
-    """Return the checkpoint, if there is a sound one of the training that `key` names."""
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-    except (OSError, SafetensorError):
-        return None
-    if (metadata.get("format"), metadata.get("key")) != (str(FORMAT), key):
+def read_checkpoint(path: Path, keys: Collection[str]) -> Checkpoint | None:
+    """Return the checkpoint, if there is a sound one of the training that `keys` name."""
+    metadata = metadata_of(path)
+    if metadata.get("format") != str(FORMAT) or metadata.get("key") not in keys:
         return None
     return Checkpoint(path.read_bytes(), metadata["counters"])
 

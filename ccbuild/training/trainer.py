@@ -1,17 +1,19 @@
 """Bring a RUN's models to the end of their training, from wherever an earlier command left them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 from safetensors.torch import save
 
 from ccbuild.datasets.layout import ListedPair
 from ccbuild.errors import InputError
-from ccbuild.jobs.files import digest, stamp, write_atomically
+from ccbuild.jobs.files import checksums, digest, stamp
+from ccbuild.jobs.output import Output, refuse
 from ccbuild.models.harmonizer import Architecture, Harmonizer
 from ccbuild.training import run
 from ccbuild.training.distributed import DistributedContext
@@ -28,6 +30,8 @@ class Trainer:
     pairs: Sequence[ListedPair]
     architecture: Architecture
     start: Trained | None  # the model to fine-tune
+    folder: Path
+    output: Output | None  # the claim on the folder, which only the main process holds
     context: DistributedContext
     cleanup: ExitStack
     workers: int | None = None
@@ -35,40 +39,59 @@ class Trainer:
     notes: list[str] = field(default_factory=list)
     _examples: Examples | None = None
 
-    def finish(self, plan: Plan, folder: Path) -> Trained:
-        """Return the model in `folder`: as it lies there, resumed or trained afresh."""
-        ancestor = self.start and self.start.record.key
-        key = digest(asdict(self.architecture), asdict(plan), self._split, ancestor, self.context.size)
-        if finished := self.context.broadcast(self._finished(folder, key) if self.context.is_main else None):
+    def finish(self, plan: Plan) -> Trained:
+        """Return the plan's model: as it lies in the RUN, resumed or trained afresh."""
+        prefix = f"{run.HIDDEN_BACKGROUND}/" * plan.hide_background
+        folder, keys = self.folder / prefix, self._keys(plan)
+        if finished := self.context.broadcast(self.output and _finished(folder, keys)):
             self.notes.append(f"{folder} was already trained with these settings, so it was only scored.")
             return finished
+        if self.output and not plan.hide_background:  # the shortcut check's model only serves the main one
+            self._refuse_other_training(keys, self.output.overwrite)
 
         model = self._starting_model(plan.seed)
-        examples = self._decoded(model, plan, folder)
+        examples = self._decoded(model, plan)
         plan = plan.filled(model.training_config(examples.counts[0]), self.context.size)
         state = State(model, model.optimiser())
-        self._resume(state, folder, key)
+        if checkpoint := self.context.broadcast(
+            self.output and read_checkpoint(folder / run.CHECKPOINT, keys)
+        ):
+            state.restore(checkpoint)
+            self.notes.append(f"Training in {folder} resumed from step {state.step}.")
 
         def keep(state: State) -> None:
-            if self.context.is_main:
-                write_atomically(folder / run.CHECKPOINT, state.to_bytes(key))
+            if self.output:
+                self.output.write(prefix + run.CHECKPOINT, state.to_bytes(keys[0]))
 
         train(state, examples, plan, self.context, keep)
-        trained = Trained(self._record(key, plan, state, examples), state.chosen)
-        if self.context.is_main:
-            _store(trained, folder)
+        trained = Trained(self._record(keys[0], plan, state, examples), state.chosen)
+        if self.output:
+            _store(trained, self.output, prefix)
         return trained
 
-    @cached_property
-    def _split(self) -> str:
-        """A digest of the pairs. File sizes notice a rebuilt dataset and, unlike dates, survive a copy."""
-        return digest([(pair.name, pair.scene, (stamp(pair.composite) or [0])[0]) for pair in self.pairs])
+    def _keys(self, plan: Plan) -> tuple[str, str]:
+        """Return the digest that names this training, and the one that the first release gave it."""
+        settings, start = (_stated(self.architecture), _stated(plan)), self.start and self.start.record
+        sizes = digest([(pair.name, pair.scene, (stamp(pair.composite) or [0])[0]) for pair in self.pairs])
+        by_sizes = digest(*settings, sizes, start and start.key, self.context.size)
+        # Two trainings for some minutes share a key, but not a learning curve.
+        return digest(by_sizes, self._contents, start and start.curve), by_sizes
 
-    def _finished(self, folder: Path, key: str) -> Trained | None:
-        with suppress(InputError):
-            if run.read_record(folder).key == key:
-                return read_trained(folder)
-        return None
+    @cached_property
+    def _contents(self) -> str:
+        files = (
+            path
+            for pair in self.context.share_of(self.pairs)
+            for path in (pair.composite, pair.mask, pair.real)
+        )
+        return digest(self.context.gather(digest(checksums(list(dict.fromkeys(files))))))
+
+    def _refuse_other_training(self, keys: Collection[str], overwrite: bool) -> None:
+        for name, what in {run.WEIGHTS: "a model", run.CHECKPOINT: "an unfinished model"}.items():
+            if (self.folder / name).exists() and run.metadata_of(self.folder / name).get("key") not in keys:
+                fault = f"{self.folder}: holds {what} of other settings or other training pairs"
+                refuse(fault, "Repeat the command that made it, choose another output", overwrite)
+                self.notes.append(f"{fault}, which this one replaces.")
 
     def _starting_model(self, seed: int) -> Harmonizer:
         model = self.architecture.build(seed)
@@ -78,23 +101,15 @@ class Trainer:
             model.get_submodule("network").compile()
         return model.to(self.context.device)
 
-    def _decoded(self, model: Harmonizer, plan: Plan, folder: Path) -> Examples:
+    def _decoded(self, model: Harmonizer, plan: Plan) -> Examples:
         if self._examples is None:
-            folder.mkdir(parents=True, exist_ok=True)
-            require_room(folder, model, len(self.pairs) // self.context.size)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            require_room(self.folder, model, len(self.pairs) // self.context.size)
             # Beside the run, since the system's temporary folder is often held in memory.
-            file = self.cleanup.enter_context(TemporaryFile(dir=folder, prefix="."))  # noqa: SIM115
+            file = self.cleanup.enter_context(TemporaryFile(dir=self.folder, prefix="."))  # noqa: SIM115
             scenes = held_out_scenes(self.pairs, plan.hold_out, plan.seed)
             self._examples = load_examples(self.pairs, scenes, model, file, self.context, self.workers)
         return self._examples
-
-    def _resume(self, state: State, folder: Path, key: str) -> None:
-        path = folder / run.CHECKPOINT
-        if checkpoint := self.context.broadcast(read_checkpoint(path, key) if self.context.is_main else None):
-            state.restore(checkpoint)
-            self.notes.append(f"Training in {folder} resumed from step {state.step}.")
-        elif path.exists() or (folder / run.RECORD).exists():
-            self.notes.append(f"{folder} held a model of other settings or pairs, which this one replaces.")
 
     def _record(self, key: str, plan: Plan, state: State, examples: Examples) -> run.RunRecord:
         inherited = self.start.record.photos if self.start else {}
@@ -118,9 +133,22 @@ class Trainer:
         )
 
 
-def _store(trained: Trained, folder: Path) -> None:
-    for stale in (run.SCORES, run.REPORT):
-        (folder / stale).unlink(missing_ok=True)
-    write_atomically(folder / run.WEIGHTS, save(trained.weights, {"key": trained.record.key}))
-    write_atomically(folder / run.RECORD, trained.record.to_json())
-    (folder / run.CHECKPOINT).unlink(missing_ok=True)
+def _stated(settings: Architecture | Plan) -> dict[str, Any]:
+    """Settings that came later count only where they are used, so that older RUNs keep their keys."""
+    unused = {f.name for f in fields(settings) if f.kw_only and getattr(settings, f.name) == f.default}
+    return {name: value for name, value in asdict(settings).items() if name not in unused}
+
+
+def _finished(folder: Path, keys: Collection[str]) -> Trained | None:
+    with suppress(InputError):
+        if run.read_record(folder).key in keys:
+            return read_trained(folder)
+    return None
+
+
+def _store(trained: Trained, output: Output, prefix: str) -> None:
+    """Write a model, and delete its checkpoint and whatever described the model before it."""
+    weights, record = prefix + run.WEIGHTS, prefix + run.RECORD
+    output.write(weights, save(trained.weights, {"key": trained.record.key}))
+    output.write(record, trained.record.to_json())
+    output.keep_only([weights, record, *(run.MODEL_FILES if prefix else ())])

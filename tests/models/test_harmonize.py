@@ -88,7 +88,7 @@ def test_a_folder_gives_the_same_bytes_on_any_workers_and_is_not_redone(run, toy
 
 
 @pytest.mark.parametrize("masks", ["{}_mask.png", "{}.png", "masks/{}.png"])
-def test_masks_among_the_pictures_are_no_pictures_and_a_skipped_one_loses_its_result(masks, run, tmp_path):
+def test_masks_among_the_pictures_are_no_pictures_and_a_skipped_one_keeps_its_result(masks, run, tmp_path):
     (composite, mask, _), folder, out = darkened(), tmp_path / "in", tmp_path / "out"
     (folder / "masks").mkdir(parents=True)
     for stem in "abc":
@@ -101,7 +101,60 @@ def test_masks_among_the_pictures_are_no_pictures_and_a_skipped_one_loses_its_re
     cv2.imwrite(folder / masks.format("b"), 0 * mask)
     for name in ("c.jpg", masks.format("c")):
         (folder / name).unlink()
-    ccbuild.harmonize(*arguments)
-    assert set(picture_times(out)) == {"a.png", "c.png"}
+    assert "b.png is an earlier run's result" in ccbuild.harmonize(*arguments).notes[0]
+    assert set(picture_times(out)) == {"a.png", "b.png", "c.png"}
     with pytest.raises(InputError, match="never written to"):
         ccbuild.harmonize(run, out / "a.png", folder / masks.format("a"), out)
+
+
+def write_job(folder, gain=1.0, name="x"):
+    composite, mask, _ = darkened()
+    for part, picture in {"pictures": (gain * composite).astype(np.uint8), "masks": mask}.items():
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(folder / part / f"{name}.png", picture)
+    return folder / "pictures", folder / "masks"
+
+
+def test_jobs_share_a_folder_but_never_replace_each_others_results(run, tmp_path):
+    out, first = tmp_path / "out", write_job(tmp_path / "a")
+    ccbuild.harmonize(run, *first, out)
+    result = (out / "x.png").read_bytes()
+    ccbuild.harmonize(run, *write_job(tmp_path / "b", 0.8, "y"), out)
+    ccbuild.harmonize(run, *write_job(tmp_path / "moved"), out)
+
+    other_masks = write_job(tmp_path / "c")[1]
+    cv2.imwrite(other_masks / "x.png", 255 - darkened()[1])
+    others = {
+        "picture": (run, *write_job(tmp_path / "moved", 0.5)),
+        "mask": (run, first[0], other_masks),
+        "model": (run / "hidden-background", *first),
+    }
+    for part, arguments in others.items():
+        with pytest.raises(InputError, match=f"another {part}.*--overwrite"):
+            ccbuild.harmonize(*arguments, out)
+    assert (out / "x.png").read_bytes() == result
+    ccbuild.harmonize(*others["picture"], out, overwrite=True)
+    assert (out / "x.png").read_bytes() != result
+    assert (out / "y.png").exists()
+
+
+def test_a_file_is_replaced_only_by_itself_or_on_request(run, tmp_path):
+    inputs, out = [folder / "x.png" for folder in write_job(tmp_path)], tmp_path / "mine.png"
+    out.write_bytes(b"mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        ccbuild.harmonize(run, *inputs, out)
+    assert out.read_bytes() == b"mine"
+    ccbuild.harmonize(run, *inputs, out, overwrite=True)
+    ccbuild.harmonize(run, *inputs, out)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_alpha_is_kept(dtype, run, tmp_path):
+    composite, mask, _ = darkened(dtype)
+    alpha = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=mask.shape, dtype=dtype)
+    cv2.imwrite(tmp_path / "in.png", np.dstack([composite, alpha]))
+    cv2.imwrite(tmp_path / "mask.png", mask)
+    inputs = run, tmp_path / "in.png", tmp_path / "mask.png"
+    ccbuild.harmonize(*inputs, tmp_path / "out")
+    assert np.array_equal(cv2.imread(tmp_path / "out/in.png", cv2.IMREAD_UNCHANGED)[..., 3], alpha)
+    assert "alpha" in ccbuild.harmonize(*inputs, tmp_path / "out.jpg").notes[0]

@@ -3,6 +3,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -70,6 +71,9 @@ def test_a_killed_run_resumes_to_the_same_weights(options, tiny, tmp_path, monke
     with pytest.raises(InputError, match="unfinished"):
         ccbuild.load_model(tmp_path / "broken")
 
+    with pytest.raises(InputError, match=r"an unfinished model.*--overwrite"):
+        ccbuild.validate(tiny, tmp_path / "broken", seed=1, **options)
+
     resumed = ccbuild.validate(tiny, tmp_path / "broken", **options | {"workers": 2})
     assert "resumed from step 3" in resumed.summary.notes[0]
     assert weights(tmp_path / "broken") == weights(tmp_path / "whole")
@@ -84,9 +88,50 @@ def test_the_seed_decides_the_weights_and_the_test_split_does_not(tiny, tmp_path
     assert weights(tmp_path / "a") == weights(tmp_path / "b")
 
     assert "only scored" in ccbuild.validate(other, tmp_path / "b", **BRIEF).summary.notes[0]
-    assert "replaces" in ccbuild.validate(other, tmp_path / "b", seed=1, **BRIEF).summary.notes[0]
+    assert (
+        "replaces"
+        in ccbuild.validate(other, tmp_path / "b", seed=1, overwrite=True, **BRIEF).summary.notes[0]
+    )
     first, second = (load_file(tmp_path / name / "weights.safetensors") for name in "ab")
     assert not any(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_a_model_of_other_settings_or_pixels_is_not_replaced(tiny, tmp_path):
+    dataset, run = shutil.copytree(tiny, tmp_path / "set"), tmp_path / "run"
+    ccbuild.validate(dataset, run, shortcut_check=True, **BRIEF)
+    before = weights(run)
+    with pytest.raises(InputError, match=r"holds a model.*--overwrite"):
+        ccbuild.validate(dataset, run, **BRIEF | {"steps": 1})
+    shutil.copy(dataset / "Toy/masks/p_1_1.png", dataset / "Toy/masks/p_2_1.png")
+    with pytest.raises(InputError, match="other training pairs"):
+        ccbuild.validate(dataset, run, **BRIEF)
+    (run / "report.html").write_text("my notes")
+    with pytest.raises(InputError, match="has been changed"):
+        ccbuild.validate(tiny, run, **BRIEF)
+    assert weights(run) == before
+
+    (run / "notes.txt").write_text("mine")
+    ccbuild.validate(dataset, run, overwrite=True, **BRIEF)
+    assert weights(run) != before
+    assert (run / "notes.txt").exists()
+    assert not (run / "hidden-background").exists()
+
+
+def test_a_run_of_the_first_release_is_scored_again_and_guarded(tmp_path):
+    stored = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1", tmp_path / "stored")
+    arguments, before = (stored / "dataset", stored / "run"), weights(stored / "run")
+    with pytest.raises(InputError, match="holds a model"):
+        ccbuild.validate(*arguments, steps=1, workers=1)
+    assert "only scored" in ccbuild.validate(*arguments, steps=30, workers=1).summary.notes[0]
+    assert weights(stored / "run") == before
+
+
+def test_a_subset_that_the_lists_lack_is_named(write, tmp_path):
+    dataset = write(write(tmp_path / "set", scenes=2, composites=1), "Extra", scenes=2, seed=5, composites=1)
+    for split, scene in {"train": 1, "test": 0}.items():
+        (dataset / f"IHD_{split}.txt").write_text(f"Toy/composite_images/p_{scene}_1_1.jpg\n")
+    notes = ccbuild.validate(dataset, tmp_path / "run", test_on=dataset, **BRIEF).summary.notes
+    assert sum("Extra is left out" in note for note in notes) == 2
 
 
 def test_fine_tuning_starts_from_the_run_and_remembers_its_photos(run, toy, tiny, tmp_path):
