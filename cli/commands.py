@@ -36,5 +36,6 @@ def _parameter(each: Field[Any]) -> click.Parameter:
         return click.Argument([each.name], nargs=-1 if repeats else 1, **shared)
     if each.default not in (MISSING, None, ()):
         shared["default"] = each.default
-    flags = ["-o"] * (each.name == "output") + [flag_of(each), each.name]
+    flag = f"{flag_of(each)}/--no-{flag_of(each)[2:]}" if each.default is True else flag_of(each)
+    flags = ["-o"] * (each.name == "output") + [flag, each.name]
     return click.Option(flags, help=about.help, multiple=repeats, is_flag=kind is bool or None, **shared)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 SECONDS_BETWEEN_LINES = 30
 NAMED_FOR_EACH_REASON = 20
-ROUTINE_REASONS = ("imperceptible", "clipped", "shadow")  # only counted: another light is simply drawn
+ROUTINE_REASONS = ("imperceptible", "clipped", "repainted", "shadow")  # only counted: another is drawn
 
 
 def printable(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ccbuild.composites.edits import Change, Edit
+from ccbuild.composites.edits import SAMPLE_PIXELS, Change, Edit, Sample
 from ccbuild.composites.filters import first_fault
 from ccbuild.curation.work import Photo
 from ccbuild.datasets.layout import Split
@@ -26,7 +26,6 @@ from ccbuild.options.datasets import PairRules
 # For each pair wanted: enough for a photo's foregrounds to get different changes, and for a nearly white
 # object, which most lights clip.
 CANDIDATES_PER_PAIR = 15
-SAMPLE_PIXELS = 2000
 
 
 @dataclass(frozen=True)
@@ -136,13 +135,15 @@ class Builder:
     ) -> list[Candidate]:
         if not count:
             return []
-        is_balanced = self._mixture.edits[edit].is_balanced(self._photo)
+        balanced = self._mixture.edits[edit].balances(self._photo)
         taken: list[Candidate] = []
         spare: list[Candidate] = []
         for candidate in self._passing(edit, real, foreground, pixels):
             if candidate.pair.identity not in avoided:
-                alike = sum(other.pair.is_brighter == candidate.pair.is_brighter for other in taken)
-                (spare if is_balanced and 2 * alike >= count else taken).append(candidate)
+                alike = (
+                    sum(_rises(o, figure) == _rises(candidate, figure) for o in taken) for figure in balanced
+                )
+                (spare if 2 * max(alike, default=0) >= count else taken).append(candidate)
             if len(taken) == count:
                 break
         return taken + spare[: count - len(taken)]
@@ -155,8 +156,8 @@ class Builder:
             self._key(edit, foreground.category),
             self.changes(edit, foreground.category),
         )
-        places = foreground.sample(pixels)
-        original = Original(real[foreground.box.slices][places][None])
+        sample = Sample.of(real, foreground, pixels)
+        original = Original(sample.pixels)
         own = Pair(
             edit=edit,
             method=edit,
@@ -170,19 +171,24 @@ class Builder:
             position = self._tried[key] % len(changes)
             self._tried[key] += 1
             change = changes[position]
+            record = change.record()
+            if "reference" not in record:  # its parameters then tell it from other changes
+                record["reference"] = f"{edit}-{digest(photo.name, record)[:12]}"
             try:
-                difference = original.difference(change.preview(real, foreground, places))
+                difference = original.difference(change.preview(real, foreground, sample))
             except UnusableLightError as error:
-                self.skipped.append(
-                    Drop(replace(own, **change.record()).label, Reason.UNUSABLE_LIGHT, str(error))
-                )
+                self.skipped.append(Drop(replace(own, **record).label, Reason.UNUSABLE_LIGHT, str(error)))
                 continue
-            pair = replace(own, **change.record(), **vars(difference))
+            pair = replace(own, **record, **vars(difference))
             if drop := first_fault(pair, self._mixture.rules):
                 self.skipped.append(drop)
             else:
                 yield Candidate(pair, change, position)
         self._tried[key] += len(changes) or 1  # it ran out, so any further change would have mattered
+
+
+def _rises(candidate: Candidate, figure: str) -> bool:
+    return bool(getattr(candidate.pair, figure) > 0)
 
 
 def composites(

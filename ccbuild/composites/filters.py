@@ -7,6 +7,7 @@ from ccbuild.drops import Drop, Reason
 from ccbuild.options.datasets import PairRules
 
 MAX_CLIPPED = 0.2
+MAX_HUE_SHIFT, MAX_SATURATION = 8.0, 1.0  # in CIELAB, and in stops either way
 
 
 def clipped(pair: Pair, rules: PairRules) -> Drop | None:
@@ -24,9 +25,21 @@ def imperceptible(pair: Pair, rules: PairRules) -> Drop | None:
     return Drop(pair.label, Reason.IMPERCEPTIBLE, detail, pair.delta_e)
 
 
+def repainted(pair: Pair, rules: PairRules) -> Drop | None:
+    """Colour transfer cannot tell light from paint, and a red coat that turns blue is another coat."""
+    hue, saturation = pair.hue_shift or 0, pair.saturation or 0
+    if pair.edit != "transfer" or (hue <= MAX_HUE_SHIFT and abs(saturation) <= MAX_SATURATION):
+        return None
+    detail = (
+        f"Its hue moves by ΔE {hue:.1f} and its chroma by {saturation:+.1f} stops, which is another colour."
+    )
+    return Drop(pair.label, Reason.REPAINTED, detail, hue)
+
+
 FILTERS: list[Callable[[Pair, PairRules], Drop | None]] = [
     clipped,
     imperceptible,
+    repainted,
 ]
 
 

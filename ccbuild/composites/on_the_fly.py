@@ -106,19 +106,16 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         self, batch: Mapping[str, torch.Tensor], device: torch.device | str | None = None
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return a batch's composites, masks and real images on `device`: float32 on 0-1, channels first."""
-        real, mask = (batch[name].to(device) for name in ("real", "mask"))
-        by_edit: dict[int, dict[int, Any]] = defaultdict(dict)
-        for row, (index, shuffle, edit, position) in enumerate(batch["change"].tolist()):
-            item = self._items[index]
-            builder = Builder(self._mixture, item.photo, self._split, CHOICES, shuffle)
-            by_edit[edit][row] = builder.changes(list(self._mixture.edits)[edit], item.foreground.category)[
-                position
-            ]
+        device, real, mask = str(device or batch["real"].device), batch["real"].cpu(), batch["mask"].cpu()
+        by_edit: dict[type, dict[int, Change]] = defaultdict(dict)
+        for row, change in enumerate(self.changes(batch)):
+            by_edit[type(change)][row] = change
         # Changed at 8 bits, so that finer values inside the mask cannot give the foreground away.
-        composite = torch.empty_like(real)
+        composite = torch.empty_like(real, device=device)
         for drawn in by_edit.values():
             rows, changes = list(drawn), list(drawn.values())
-            composite[rows] = changes[0].apply_batch(changes, real[rows], mask[rows])
+            composite[rows] = changes[0].apply_batch(changes, real[rows], mask[rows], device)
+        real, mask = real.to(device), mask.to(device)
         return composite / 255, mask / 255, real / 255
 
     def _choose(self, item: _Item, shuffle: int) -> list[Candidate]:

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from ccbuild.composites.builder import Builder, Mixture
 from ccbuild.composites.edits import EditInputs
+from ccbuild.composites.edits.function import FunctionEdit
 from ccbuild.composites.photos import MaskedPhoto, MaskedPhotos, drop_with_masks
 from ccbuild.curation.matches import stored_fingerprints
 from ccbuild.curation.work import Photo
@@ -75,8 +76,20 @@ def plan_dataset(
 
 
 def mix_edits(inputs: EditInputs) -> Mixture:
-    weights = {has_chart: {"light": 1.0} for has_chart in (True, False)}
-    return Mixture({"light": resolve_name(EDITS["light"])(inputs)}, weights, inputs.options.part(PairRules))
+    """Make each edit that some photo needs. By default that is `light`, or `camera` with no chart."""
+    options, chosen = inputs.options, inputs.options.chosen_edits()
+    usual = {True: "light", False: "light" if options.lights else "camera"}
+    weights = {
+        has_chart: {name: weight for name, (_, weight) in chosen.items()} or {usual[has_chart]: 1.0}
+        for has_chart in usual
+    }
+    edits = {}
+    for name in weights[True] | weights[False]:
+        if masked := [each for each in inputs.photos.masked if name in weights[bool(each.photo.charts)]]:
+            own = replace(inputs, photos=replace(inputs.photos, masked=masked))
+            function = chosen[name][0] if chosen else None
+            edits[name] = FunctionEdit(own, function) if function else resolve_name(EDITS[name])(own)
+    return Mixture(edits, weights, options.part(PairRules))
 
 
 def judge_light(photo: Photo, method: str) -> Drop | None:

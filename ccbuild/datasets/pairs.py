@@ -53,6 +53,9 @@ class Pair:
     brightness: float | None = None
     warmth: float | None = None
     clipped: float | None = None
+    contrast: float | None = None
+    saturation: float | None = None
+    hue_shift: float | None = None
 
     renamed_from: str | None = None
     unknown: dict[str, Any] = field(default_factory=dict)  # keys that someone else has added
@@ -71,10 +74,6 @@ class Pair:
     def label(self) -> str:
         """Its name in a drop."""
         return f"{self.mask_source} under {self.reference}"
-
-    @property
-    def is_brighter(self) -> bool:
-        return (self.brightness or 0) > 0
 
     def to_json(self) -> dict[str, Any]:
         values = {key: getattr(self, key) for key in _KEYS}

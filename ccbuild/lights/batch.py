@@ -1,8 +1,9 @@
 """Relight a batch of torch tensors on their own device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from functools import cache
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from ccbuild.images.arrays import full_level, require_unit_range, sampling_step
 from ccbuild.jobs.parallel import available_threads
 from ccbuild.lights.formulas import Formula, blend
 from ccbuild.lights.light import Light
-from ccbuild.lights.methods import Method, method_named
+from ccbuild.lights.methods import Method, Target, method_named
 
 _WHITE_LEVELS = {torch.uint8: 255, torch.uint16: 65535}
 _KERNEL_TYPES = (torch.uint8, torch.uint16, torch.float32, torch.float64)
@@ -23,9 +24,9 @@ _MOST_GRAPHS = 256  # torch's own limit of 8 is spent by a few types, methods an
 def relight_batch(
     images: Tensor,
     sources: Light | Sequence[Light],
-    targets: Light | Sequence[Light],
+    targets: Target | Sequence[Target],
     masks: Tensor | None = None,
-    method: str = "default",
+    method: str | Method = "default",
 ) -> Tensor:
     """Return each image, taken under its source light, as it would look under its target.
 
@@ -52,14 +53,14 @@ def relight_batch(
 
 
 def tensor_arguments(
-    images: Tensor, sources: Sequence[Light], targets: Sequence[Light], masks: Tensor | None, method: Method
+    images: Tensor, sources: Sequence[Light], targets: Sequence[Target], masks: Tensor | None, method: Method
 ) -> tuple[Tensor, Tensor | None, Formula, Tensor, Formula, Tensor]:
     """Return the arguments of `relight_tensors`, with the lights' coefficients on the images' device."""
 
-    def table(lights: Sequence[Light], direction: int) -> Tensor:
+    def table(lights: Sequence[Target], direction: int) -> Tensor:
         real = np.float64 if images.dtype == torch.float64 else np.float32
         columns = np.stack([method.coefficients(light)[direction] for light in lights], axis=1, dtype=real)
-        return torch.from_numpy(columns[..., None, None]).to(images.device, non_blocking=True)
+        return torch.from_numpy(columns[..., None, None]).to(images.device)
 
     return images, masks, method.to_standard, table(sources, 0), method.from_standard, table(targets, 1)
 
@@ -110,7 +111,7 @@ def _weights(masks: Tensor, real: torch.dtype) -> Tensor:
 def _relight_with_kernel(
     images: Tensor,
     sources: Sequence[Light],
-    targets: Sequence[Light],
+    targets: Sequence[Target],
     masks: Tensor | None,
     method: Method,
     count: int,
@@ -145,8 +146,8 @@ def _as_array(tensor: Tensor) -> np.ndarray:
     return (tensor.float() if is_half else tensor).numpy(force=True)
 
 
-def _listed(lights: Light | Sequence[Light]) -> Sequence[Light]:
-    return [lights] if isinstance(lights, Light) else list(lights)
+def _listed(lights: Any) -> Sequence[Any]:
+    return [lights] if isinstance(lights, Target) else list(lights)
 
 
 def _require_images(images: Tensor) -> None:
@@ -171,7 +172,7 @@ def _shaped_masks(masks: Tensor, images: Tensor) -> Tensor:
     return masks[:, 0] if masks.ndim == 4 else masks if masks.ndim == 3 else masks[None]
 
 
-def _batch_size(**parts: Tensor | Sequence[Light] | None) -> int:
+def _batch_size(**parts: Sized | None) -> int:
     lengths = {name: len(part) for name, part in parts.items() if part is not None}
     several = set(lengths.values()) - {1}
     if len(several) > 1:

@@ -128,3 +128,24 @@ def undevelop(r: Value, g: Value, b: Value, k: Value) -> Colour:
     r, g, b = _mix(r + over[0], g + over[1], b + over[2], k, 0)
     curve = k[9], k[10], k[11]
     return _mix(inverse_tone(r, *curve), inverse_tone(g, *curve), inverse_tone(b, *curve), k, 12)
+
+
+# Another camera's rendering. `k` holds two matrices at 0 and 12, the encoding at 9, flare at 21, the
+# shoulder at 24 and contrast at 27.
+
+
+def render(r: Value, g: Value, b: Value, k: Value) -> Colour:
+    """Map linear RGB under standard light to a photo's sRGB, clipped to 0-1."""
+    r, g, b = _mix(r, g, b, k, 0)
+    r, g, b = _mix(_graded(r + k[21], k), _graded(g + k[22], k), _graded(b + k[23], k), k, 12)
+    return clip(r), clip(g), clip(b)
+
+
+def _graded(linear: Value, k: Value) -> Value:
+    """Encode, roll the highlights off by Reinhard's curve with a white point, and add an S-curve."""
+    one = one_like(linear)
+    level = tone(linear, k[9], k[10], k[11])
+    excess = positive_part(level - k[24])
+    scaled = excess * k[25]
+    x = clip(level - excess + excess * (one + scaled * k[26]) / (one + scaled))
+    return x + k[27] * (x - x * x) * (x + x - one)

@@ -106,6 +106,11 @@ class Light:
         """Stops of red over blue, against standard light: positive is warmer, negative cooler."""
         return float(self._channel_stops[0] - self._channel_stops[2])
 
+    @property
+    def tint(self) -> float:
+        """Stops of green over red and blue, against standard light."""
+        return float(self._channel_stops @ (-0.5, 1, -0.5))
+
     @cached_property
     def _channel_stops(self) -> np.ndarray:
         """(3,) how many stops each channel lies above standard, read off the greys where they serve."""

@@ -8,13 +8,16 @@ import numpy as np
 
 from ccbuild.errors import InputError, UnusableLightError
 from ccbuild.lights.camera import Camera, fit_camera
-from ccbuild.lights.formulas import Formula, develop, polynomial, polynomial_terms, undevelop
+from ccbuild.lights.formulas import Formula, develop, polynomial, polynomial_terms, render, undevelop
 from ccbuild.lights.light import STANDARD_PATCHES, Light
+from ccbuild.lights.rendering import Rendering
 
 TERMS = 11
 
 CACHED_FITS = 32768  # about 1.5 kB each
 CACHED_CAMERAS = 1024
+
+Target = Light | Rendering
 
 
 def fit_polynomial(colours: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -40,12 +43,15 @@ def fit_paper(patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Method:
+    name: str
     to_standard: Formula
     from_standard: Formula
     fit: Callable[[Light], np.ndarray]  # (2, n): the coefficients of those two formulas
 
-    def coefficients(self, light: Light) -> np.ndarray:
+    def coefficients(self, light: Target) -> np.ndarray:
         """Return the read-only result of `fit`. Equal lights share one fit within a process."""
+        if isinstance(light, Rendering):
+            return light.coefficients
         if not isinstance(light, Light):
             raise InputError(
                 f"Expected a Light, not {type(light).__name__}. Make one with Light.from_patches(colours)."
@@ -53,7 +59,9 @@ class Method:
         return _cached_fit(self, light.measured.tobytes(), light.stops)
 
 
-def method_named(name: str) -> Method:
+def method_named(name: str | Method) -> Method:
+    if isinstance(name, Method):
+        return name
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
     return METHODS[name]
@@ -88,6 +96,9 @@ def _fit_paper(light: Light) -> np.ndarray:
 
 
 METHODS = {
-    "default": Method(undevelop, develop, _fit_default),
-    "paper": Method(polynomial, polynomial, _fit_paper),
+    "default": Method("default", undevelop, develop, _fit_default),
+    "paper": Method("paper", polynomial, polynomial, _fit_paper),
 }
+
+
+RENDERING = Method("rendering", undevelop, render, _fit_default)  # whose targets are Renderings

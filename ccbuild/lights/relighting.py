@@ -12,7 +12,7 @@ from ccbuild.images.pixels import to_float
 from ccbuild.jobs.parallel import available_threads
 from ccbuild.lights.kernel import LANES, RUN, build_kernel, working_type
 from ccbuild.lights.light import Light
-from ccbuild.lights.methods import Method, method_named
+from ccbuild.lights.methods import Method, Target, method_named
 
 BAND_PIXELS = 2**18  # about half a millisecond of work, and small enough for the second-level cache
 KEPT_BYTES = 300 * 2**20  # holds 24 MP in standard light; a larger picture is mapped anew for each target
@@ -61,7 +61,7 @@ class CpuRelighter:
         self._fresh = True
 
     def relight(
-        self, target: Light, out: np.ndarray, *, background: bool = True, threads: int | None = None
+        self, target: Target, out: np.ndarray, *, background: bool = True, threads: int | None = None
     ) -> None:
         """Fill `out`, a packed (H, W, 3) array or view of planes. It may have its `background` already."""
         coefficients = self._method.coefficients(target)[1].astype(self._real)
@@ -120,7 +120,11 @@ def _flatten(array: np.ndarray, inner_steps: tuple[int, ...]) -> tuple[np.ndarra
 
 
 def relight(
-    image: np.ndarray, source: Light, target: Light, mask: np.ndarray | None = None, method: str = "default"
+    image: np.ndarray,
+    source: Light,
+    target: Target,
+    mask: np.ndarray | None = None,
+    method: str | Method = "default",
 ) -> np.ndarray:
     """Return a picture that was taken under `source` as it would look under `target`.
 
@@ -138,9 +142,9 @@ def relight(
 def relight_each(
     image: np.ndarray,
     source: Light,
-    targets: Iterable[Light],
+    targets: Iterable[Target],
     mask: np.ndarray | None = None,
-    method: str = "default",
+    method: str | Method = "default",
 ) -> Iterator[np.ndarray]:
     """Yield what `relight` returns for each target, mapping the foreground to standard light only once.
 
@@ -158,7 +162,12 @@ def relight_each(
 
 
 def relight_on(
-    device: str, image: np.ndarray, source: Light, targets: Sequence[Light], mask: np.ndarray, method: str
+    device: str,
+    image: np.ndarray,
+    source: Light,
+    targets: Sequence[Target],
+    mask: np.ndarray,
+    method: str | Method,
 ) -> Iterator[np.ndarray]:
     """Yield the picture under each target: by `relight_each` on "cpu", and else by `relight_batch`."""
     if device == "cpu":

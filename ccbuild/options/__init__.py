@@ -11,7 +11,7 @@ from functools import wraps
 from os import PathLike
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 from ccbuild.errors import InputError
 
@@ -56,7 +56,7 @@ def type_of(each: Field[Any]) -> tuple[Any, bool]:
     """Return the type that the command line gives a field, which a union names first, and if it repeats."""
     repeats = get_origin(each.type) is tuple
     kind = get_args(each.type)[0] if repeats else each.type
-    return (get_args(kind)[0] if isinstance(kind, UnionType) else kind), repeats
+    return (get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind), repeats
 
 
 @dataclass(frozen=True)

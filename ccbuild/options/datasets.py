@@ -1,6 +1,9 @@
 """The options of the commands that build, check and export a DATASET."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
+from itertools import count
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -24,6 +27,9 @@ from ccbuild.options.photos import CropLimit
 
 EDITS = {
     "light": "ccbuild.composites.edits.light:LightEdit",
+    "camera": "ccbuild.composites.edits.camera:CameraEdit",
+    "transfer": "ccbuild.composites.edits.transfer:TransferEdit",
+    "lut": "ccbuild.composites.edits.lut:LutEdit",
 }
 SPECTRAL = "spectral"  # stands for rendered charts in --lights
 METHODS = ("default", "paper")
@@ -71,46 +77,103 @@ class Encoding(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairRules(ForegroundLimits, Seeded):
-    """What both constructions ask of a pair, and how they split."""
-
+class LeastChange(Options):
     min_change: float = option(
         "Least mean ΔE of a foreground's change; 2.3 is just noticeable.", 3.0, metavar="ΔE", within=(0, 100)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRules(LeastChange, ForegroundLimits, Seeded):
+    """What both constructions ask of a pair, and how they split."""
+
     test_fraction: float = _test_fraction(0.29)  # as in ccHarmony
 
 
 @dataclass(frozen=True, kw_only=True)
-class EditOptions(Parallel, PairRules):
-    """How the foregrounds of a WORK are changed, with files or without."""
-
-    masks: Path = option("A folder of masks, or an annotation file.", metavar="MASKS", shapes_result=False)
+class EditChoice(LeastChange):
+    edits: tuple[str | Callable[..., Any] | tuple[Any, float], ...] = option(
+        f"How to change foregrounds: {', '.join(EDITS)}. Repeat it to mix edits by weight.  "
+        "[default: light; for photos with no chart and no --lights, camera]",
+        (),
+        flag="--edit",
+        metavar="NAME[:WEIGHT]",
+    )
     method: str = option(
-        "How to fit a light; paper is the ccHarmony paper's fit exactly.", METHODS[0], choices=METHODS
+        "How the light edit fits a light; paper is the ccHarmony paper's fit.", METHODS[0], choices=METHODS
     )
     lights: str | Path | None = option(
-        "Take references from another WORK, from ccHarmony CSV files, or from rendered charts.",
+        "Take reference lights from another WORK, from ccHarmony CSV files, or from rendered charts.",
         None,
         metavar="WORK|DIR|spectral",
     )
-    split_lists: tuple[Path, ...] = option(
-        "A published train or test list, or a folder of them; repeatable.", ()
-    )
+    luts: Path | None = option("A folder of .cube files, for the lut edit.", None, metavar="DIR")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.lights, str):
             is_folder = self.lights.lower() != SPECTRAL
             object.__setattr__(self, "lights", Path(self.lights) if is_folder else SPECTRAL)
+        chosen = self.chosen_edits()
+        if ("lut" in chosen) != bool(self.luts):
+            raise InputError("--edit lut and --luts DIR go together. Give both, or neither.")
+        if self.lights and chosen and not chosen.keys() & {"light", "camera"}:
+            raise InputError("--lights serves the edits light and camera. Add one of them, or leave it out.")
+
+    def chosen_edits(self) -> dict[str, tuple[Callable[..., Any] | None, float]]:
+        """Return by name each edit's function, if it is the user's, and its weight."""
+        chosen: dict[str, tuple[Callable[..., Any] | None, float]] = {}
+        for given in self.edits:
+            edit, weight = _edit_and_weight(given)
+            if callable(edit):
+                stem = getattr(edit, "__name__", "function").strip("<>")
+                names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+                chosen[next(name for name in names if name not in (*chosen, *EDITS, "swap"))] = edit, weight
+            else:
+                chosen[edit] = None, chosen.get(edit, (None, 0))[1] + weight
+        return chosen
+
+
+def _edit_and_weight(given: Any) -> tuple[Any, float]:
+    edit, *weight = (
+        given.lower().split(":", 1)
+        if isinstance(given, str)
+        else given
+        if isinstance(given, tuple)
+        else [given]
+    )
+    if not callable(edit) and edit not in EDITS:
+        raise InputError(f"There is no edit {edit!r}. Choose from: {', '.join(EDITS)}, or give a function.")
+    with suppress(ValueError, TypeError):
+        if 0 < (number := float(*weight or [1])) < inf:
+            return edit, number
+    raise InputError(f"The weight of an edit must be a number above 0, not {weight[0]!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditOptions(EditChoice, Parallel, PairRules):
+    """How the foregrounds of a WORK are changed, with files or without."""
+
+    masks: Path = option("A folder of masks, or an annotation file.", metavar="MASKS", shapes_result=False)
+    refine_masks: bool = option("Snap each mask to its object's edge.", False)
+    split_lists: tuple[Path, ...] = option(
+        "A published train or test list, or a folder of them; repeatable.", ()
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class SubsetOptions(Clustered, Encoding, PairRules, Writing):
     name: str = _name("HChecker")
+    compare: Path | None = option(
+        "Plot this dataset's changes beside the new subset's, in its report.",
+        None,
+        metavar="DATASET",
+        shapes_result=False,
+    )
 
 
 @dataclass(frozen=True)
-class CompositeOptions(SubsetOptions, EditOptions):
+class CompositeOptions(EditOptions, SubsetOptions):
     work: Path = argument()
     output: Path = output_option("DATASET", "Root of the dataset, in the iHarmony4 layout.")
     _: KW_ONLY

@@ -50,7 +50,8 @@ def export(options: ExportOptions) -> Summary:
         journal = Journal(claimed, "tasks", tasks)
         if not journal.is_complete:
             # Should this run stop midway, no list or shard of an earlier one may pass for its result.
-            claimed.keep_only([*journal.files(), *{layout.CARD}.intersection(claimed.ledger.names())])
+            claimed.write(layout.CARD, "This export is unfinished. Run its command again.\n")
+            claimed.keep_only([*journal.files(), layout.CARD])
         journal.finish("Exporting", options.workers)
         outcome = Outcome.of_results(list(journal.results()))
         dropped = {drop.name for drop in outcome.drops}

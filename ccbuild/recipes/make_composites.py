@@ -21,6 +21,7 @@ from ccbuild.jobs.journal import Done, Shared, sharing
 from ccbuild.jobs.output import Output, Source
 from ccbuild.jobs.parallel import LazyList
 from ccbuild.masks.foregrounds import Foreground
+from ccbuild.masks.refining import refine
 from ccbuild.options import takes
 from ccbuild.options.datasets import CompositeOptions
 from ccbuild.recipes.extract_checkers import update_work
@@ -91,6 +92,9 @@ class PhotoTask:
         elif read := self.masked.read(options, writer.drops, options.max_size):
             real, foregrounds = read
             writer.start(photo.id, real)
+            foregrounds = (
+                [refine(real, each) for each in foregrounds] if options.refine_masks else foregrounds
+            )
             # For each foreground, references are drawn at random.
             drawn = [builder.choose(real, foreground) for foreground in foregrounds]
             for foreground, first_choice in zip(foregrounds, drawn, strict=True):

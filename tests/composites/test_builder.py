@@ -23,7 +23,8 @@ class Exposures(Edit):
     def __init__(self, stops):
         standard = Light.standard()
         self.changes = [
-            Relighting(standard, "default", Reference.of_light(str(s), standard.exposed(s))) for s in stops
+            Relighting.under(standard, "default", Reference.of_light(str(s), standard.exposed(s)))
+            for s in stops
         ]
 
     def draw(self, *_):

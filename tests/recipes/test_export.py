@@ -237,7 +237,9 @@ def test_a_stopped_run_carries_on_to_the_bytes_of_an_unbroken_one(root, out, tmp
     monkeypatch.setattr(output, "write_atomically", write_until_full)
     with pytest.raises(ccbuild.CcbuildError, match="No space"):
         ccbuild.export(root, out, workers=1, **options)
-    assert contents(out).items() < contents(tmp_path).items()
+    stopped = contents(out)
+    assert b"unfinished" in stopped.pop("README.md")
+    assert stopped.items() < contents(tmp_path).items()
     assert not list(out.rglob("*.txt"))
 
     is_full = False

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,20 +20,35 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
+SAMPLE_PIXELS = 2000
+
+
+class Sample(NamedTuple):
+    """Some of a foreground's pixels, on which changes are tried before any is applied."""
+
+    places: tuple[np.ndarray, ...]  # rows and columns in its box
+    pixels: np.ndarray  # (1, n, 3)
+
+    @classmethod
+    def of(cls, real: np.ndarray, foreground: Foreground, count: int) -> "Sample":
+        places = foreground.sample(count)
+        return cls(places, real[foreground.box.slices][places][None])
+
+
 class Change(ABC):
     """A small record of one change. Pictures are sRGB, uint8 or uint16, and masks 0 and 255."""
 
     @abstractmethod
     def record(self) -> dict[str, Any]:
-        """Return its fields of a Pair: the `reference` that it used, and its `parameters`."""
+        """Return its fields of a Pair: its `parameters`, and any `reference` that it used."""
 
     @abstractmethod
     def apply(self, real: np.ndarray, foreground: Foreground) -> np.ndarray:
         """Return the composite inside the foreground's box, unchanged outside its mask."""
 
-    def preview(self, real: np.ndarray, foreground: Foreground, places: tuple[np.ndarray, ...]) -> np.ndarray:
-        """Return (1, n, 3): the composite at some places in the box, for the filters to judge."""
-        return self.apply(real, foreground)[places][None]
+    def preview(self, real: np.ndarray, foreground: Foreground, sample: Sample) -> np.ndarray:
+        """Return (1, n, 3): the composite at the sample's places, for the filters to judge."""
+        return self.apply(real, foreground)[sample.places][None]
 
     def key(self) -> object:
         """Return what changes whenever the composite would."""
@@ -47,15 +62,15 @@ class Change(ABC):
         return (change.apply(real, foreground) for change in changes)
 
     @classmethod
-    def apply_batch(cls, changes: Sequence[Self], reals: "Tensor", masks: "Tensor") -> "Tensor":
-        """Return the composites of uint8 (B, 3, H, W) pictures and (B, 1, H, W) masks, on their device."""
+    def apply_batch(cls, changes: Sequence[Self], reals: "Tensor", masks: "Tensor", device: str) -> "Tensor":
+        """Return the composites of uint8 (B, 3, H, W) pictures and (B, 1, H, W) masks, on `device`."""
         import torch
 
-        pictures = reals.permute(0, 2, 3, 1).contiguous().cpu().numpy().copy()
-        for change, picture, mask in zip(changes, pictures, masks[:, 0].cpu().numpy(), strict=True):
+        pictures = reals.permute(0, 2, 3, 1).numpy().copy()
+        for change, picture, mask in zip(changes, pictures, masks[:, 0].numpy(), strict=True):
             foreground = Foreground.of_mask("", mask)
             picture[foreground.box.slices] = change.apply(picture, foreground)
-        return torch.from_numpy(pictures).permute(0, 3, 1, 2).to(reals.device)
+        return torch.from_numpy(pictures).permute(0, 3, 1, 2).to(device)
 
 
 @dataclass(frozen=True)
@@ -79,13 +94,17 @@ class Edit(ABC):
     ) -> Sequence[Change]:
         """Return up to `count` changes to try in turn. They depend on the arguments and the seed alone."""
 
-    def is_balanced(self, photo: Photo) -> bool:
-        """Whether to take as many brighter changes as darker ones, although more of those clip."""
-        return False
+    def balances(self, photo: Photo) -> tuple[str, ...]:
+        """Return the figures of a Pair that must rise as often as they fall, although one way clips more."""
+        return ()
 
     @abstractmethod
     def describe(self) -> str:
         """Return what the dataset card says of it."""
+
+
+def random_for(seed: int, photo: Photo, shuffle: int) -> np.random.Generator:
+    return np.random.default_rng(int(digest(seed, photo.name, photo.checksum, shuffle), 16))
 
 
 class Pool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ccbuild.composites.edits import Change, Edit, EditInputs, Pool
+from ccbuild.composites.edits import Change, Edit, EditInputs, Pool, Sample
 from ccbuild.curation.selection import revise
 from ccbuild.curation.work import MANIFEST, Photo, Work, read_work
 from ccbuild.datasets.layout import Split
@@ -17,6 +17,7 @@ from ccbuild.drops import Drop
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import LazyList
 from ccbuild.lights.light import Light
+from ccbuild.lights.methods import Method, Target, method_named
 from ccbuild.lights.references import Reference, read_references, spectral_references
 from ccbuild.lights.relighting import relight, relight_on
 from ccbuild.masks.foregrounds import Foreground
@@ -29,50 +30,57 @@ EXPOSURE_STEP = 0.1  # in stops; so coarse that one more light seldom changes a 
 
 
 @dataclass(frozen=True, eq=False)
-class Relighting(Change):
+class LightChange(Change):
+    """A change that the relighting kernels apply."""
+
     source: Light
-    method: str
-    reference: Reference
-
-    def record(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "reference": self.reference.name,
-            "reference_checksum": self.reference.checksum,
-            "reference_stops": round(self.reference.light.stops, 2),
-            "parameters": {
-                name: round(getattr(self.reference.light, name), 2) for name in ("exposure", "warmth")
-            },
-        }
-
-    def key(self) -> object:
-        return self.reference.key
+    method: Method
+    target: Target
 
     def apply(self, real: np.ndarray, foreground: Foreground) -> np.ndarray:
-        return relight(
-            real[foreground.box.slices], self.source, self.reference.light, foreground.mask, self.method
-        )
+        return relight(real[foreground.box.slices], self.source, self.target, foreground.mask, self.method)
 
-    def preview(self, real: np.ndarray, foreground: Foreground, places: tuple[np.ndarray, ...]) -> np.ndarray:
-        pixels = real[foreground.box.slices][places][None]
-        return relight(pixels, self.source, self.reference.light, method=self.method)
+    def preview(self, real: np.ndarray, foreground: Foreground, sample: Sample) -> np.ndarray:
+        return relight(sample.pixels, self.source, self.target, method=self.method)
 
     @classmethod
     def apply_each(
         cls, changes: Sequence[Self], real: np.ndarray, foreground: Foreground, device: str
     ) -> Iterator[np.ndarray]:
-        """The foreground goes to standard light once, and from there to each reference's."""
-        first, targets = changes[0], [change.reference.light for change in changes]
+        """The foreground goes to standard light once, and from there to each target."""
+        first, targets = changes[0], [change.target for change in changes]
         return relight_on(
             device, real[foreground.box.slices], first.source, targets, foreground.mask, first.method
         )
 
     @classmethod
-    def apply_batch(cls, changes: Sequence[Self], reals: "Tensor", masks: "Tensor") -> "Tensor":
+    def apply_batch(cls, changes: Sequence[Self], reals: "Tensor", masks: "Tensor", device: str) -> "Tensor":
         from ccbuild.lights.batch import relight_batch
 
-        sources, targets = [c.source for c in changes], [c.reference.light for c in changes]
-        return relight_batch(reals, sources, targets, masks, changes[0].method)
+        sources, targets = [c.source for c in changes], [c.target for c in changes]
+        return relight_batch(reals.to(device), sources, targets, masks.to(device), changes[0].method)
+
+
+@dataclass(frozen=True, eq=False)
+class Relighting(LightChange):
+    reference: Reference
+
+    @classmethod
+    def under(cls, source: Light, method: str, reference: Reference) -> Self:
+        return cls(source, method_named(method), reference.light, reference)
+
+    def record(self) -> dict[str, Any]:
+        light = self.reference.light
+        return {
+            "method": self.method.name,
+            "reference": self.reference.name,
+            "reference_checksum": self.reference.checksum,
+            "reference_stops": round(light.stops, 2),
+            "parameters": {"exposure": round(light.exposure, 2), "warmth": round(light.warmth, 2)},
+        }
+
+    def key(self) -> object:
+        return self.reference.key
 
 
 class LightEdit(Edit):
@@ -100,10 +108,10 @@ class LightEdit(Edit):
         self, photo: Photo, split: Split, category: str | None, count: int, shuffle: int
     ) -> Sequence[Change]:
         references = self._pools[split, bool(photo.charts)].draw(photo, count, shuffle)
-        return LazyList(partial(Relighting, photo.light, self._method), references)
+        return LazyList(partial(Relighting.under, photo.light, self._method), references)
 
-    def is_balanced(self, photo: Photo) -> bool:
-        return not photo.charts
+    def balances(self, photo: Photo) -> tuple[str, ...]:
+        return () if photo.charts else ("brightness",)
 
     def describe(self) -> str:
         origins = " ".join(

@@ -1,0 +1,84 @@
+"""A change of light as another camera would render it: lamp, white balance, exposure, flare and tone."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ccbuild.images.pixels import LUMINANCE
+from ccbuild.lights.camera import SRGB_CURVE
+from ccbuild.lights.formulas import tone
+from ccbuild.lights.spectral import CAMERAS, COOL_LAMPS, STANDARD_LAMP, WARM_LAMPS, Capture, load_spectra
+
+KNEE = 0.7  # the encoded level above which highlights roll off
+COEFFICIENTS = 36  # as many as the default method has, whose way to standard light this shares
+
+# Standard deviations, in stops. ccHarmony's 250 real charts vary by 0.92 in exposure and 1.32 in warmth.
+EXPOSURE, WARMTH, TINT, SATURATION = 1.25, 1.32, 0.2, 0.35
+CONTRAST = 0.45
+FLARE = 0.006  # of white, in linear light
+REACH = 2.2  # standard deviations; further out, a cast would pass for the object's own colour
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """How a lamp and a camera turn colours in standard light into a photo's."""
+
+    lamp: str | None  # with `camera`, what the lamp's spectrum does to colours once its cast is balanced away
+    camera: str | None
+    exposure: float  # stops
+    warmth: float  # stops of red over blue that white balance leaves
+    tint: float  # stops of green over both
+    contrast: float  # on -1 to 1; the slope of the tone curve at mid grey is 1 + contrast / 2
+    saturation: float  # stops
+    flare: float  # light added to all of it; if negative, black is set too high
+
+    @cached_property
+    def coefficients(self) -> np.ndarray:
+        """Return the (2, n) table that the kernels take, of which `formulas.render` reads the second row."""
+        cast = np.exp2([self.warmth / 2, self.tint, -self.warmth / 2])
+        gains = cast * (2**self.exposure / (cast @ LUMINANCE))
+        lighting = gains[:, None] * _metamerism(self.lamp, self.camera) * (1 - self.flare)
+        white = max((float(tone(np.array(gains.max()), *SRGB_CURVE)) - KNEE) / (1 - KNEE), 1)
+        saturation = 2**self.saturation * np.eye(3) + (1 - 2**self.saturation) * LUMINANCE
+        parts = (
+            lighting,
+            SRGB_CURVE,
+            saturation,
+            self.flare * gains,
+            KNEE,
+            1 / (1 - KNEE),
+            white**-2,
+            self.contrast,
+        )
+        table = np.zeros((2, COEFFICIENTS))
+        table[1, :28] = np.concatenate(parts, axis=None)
+        return table
+
+
+def draw_settings(random: np.random.Generator, count: int) -> np.ndarray:
+    """Return rows for `rendering_of`. More rows change none of the earlier ones."""
+    from scipy.special import ndtr, ndtri
+
+    shares, tail = random.random((count, 8)), ndtr(-REACH)
+    deviations = ndtri(tail + shares[:, 2:] * (1 - 2 * tail))
+    return np.hstack([shares[:, :2], deviations * (EXPOSURE, WARMTH, TINT, CONTRAST, SATURATION, FLARE)])
+
+
+def rendering_of(settings: np.ndarray) -> Rendering:
+    """A warm cast comes from a warm lamp, and a cool one from the sky."""
+    lamp, camera, *figures, flare = settings.tolist()
+    lamps = WARM_LAMPS if figures[1] > 0 else COOL_LAMPS
+    flare = 2 * flare if flare > 0 else flare / 3  # a lens adds more light than a black level takes away
+    names = lamps[int(lamp * len(lamps))], list(CAMERAS)[int(camera * len(CAMERAS))]
+    return Rendering(*names, *(round(figure, 2) for figure in figures), round(flare, 4))  # type: ignore[call-arg]
+
+
+@cache
+def _metamerism(lamp: str | None, camera: str | None) -> np.ndarray:
+    """Return the 3 x 3 matrix that takes surfaces from standard light to the lamp's, both white balanced."""
+    if lamp is None or camera is None:
+        return np.eye(3)
+    standard, lit = (Capture(each, camera).expose(load_spectra().surfaces) for each in (STANDARD_LAMP, lamp))
+    matrix = np.linalg.lstsq(standard, lit)[0].T
+    return matrix / matrix.sum(axis=1, keepdims=True)
