@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from ccbuild.images.pixels import (
+    Size,
     fit_within,
     linear_to_lab,
     resize,
-    size_of,
     srgb_to_linear,
     to_float,
     to_mask,
@@ -22,15 +22,16 @@ from ccbuild.images.pixels import (
 from ccbuild.masks.foregrounds import Foreground
 from ccbuild.masks.pictures import resize_mask
 
-# A larger photo is refined at the first side and again at the second. Lengths below are pixels at that side.
+# There are two passes, each on the photo reduced to its side. Lengths below are pixels in a pass.
 COARSE_SIDE, FINE_SIDE = 640, 2560
 MIN_OBJECT_SIDE = 64  # a photo is not reduced so far that its object is smaller
 REACH, SPACING = 12, 2  # of a normal to either side, and between two normals
 SURE_DEPTH = 7  # a colour this far from the outline is trusted to belong to its side
 COLOUR_RADIUS = 4.0  # ΔE within which two colours are alike
 COLOUR_NEIGHBOURS = (-16, -8, -4, -2, 2, 4, 8, 16)  # the normals whose colours a normal is compared with
-COLOUR_WEIGHT, CONTRAST_WEIGHT = 0.25, 1.5
-SPREADS = (10.0, 2.5, 2.5)  # of the edge about the mask's overall offset, as that offset becomes known
+COLOUR_WEIGHT, CONTRAST_WEIGHT = 0.3, 1.2
+# How far the edge may stray from the mask's overall offset, in each round of estimating that offset.
+FIRST_SPREADS, SECOND_SPREADS = (7.0, 2.5, 2.5), (2.5,)
 CONTEXT = 12  # normals on each side that have a say in a normal's edge
 EXACT = 0.4  # a mask is exact if half of its outline would move less
 SAME_OBJECT = 0.5  # IoU; below it the outline has slid on to something else
@@ -51,18 +52,19 @@ def refine(real: np.ndarray, foreground: Foreground) -> Foreground:
     window = foreground.box.grown(2 * REACH / coarse / object_side, foreground.size)
     whole = foreground.whole_mask()
     given = whole[window.slices]
+    small, large = (fit_within(window.size, round(scale * max(window.size))) for scale in (coarse, fine))
+    picture = resize(real[window.slices], large)
 
-    sizes = [fit_within(window.size, round(scale * max(window.size))) for scale in (coarse, fine)]
-    snapped = resize_mask(given, sizes[0])
-    for number, next_size in enumerate([*sizes[1:], window.size]):
-        outline = _Outline.of_mask(snapped)
-        if not len(outline.points):
-            return foreground
-        moves = _find_moves(resize(real[window.slices], size_of(snapped)), outline)
-        if number == 0 and np.median(np.abs(moves)) < EXACT:
-            return foreground
-        snapped = to_mask(cv2.resize(outline.moved(moves), next_size) < 0)
+    outline = _Outline.of_mask(resize_mask(given, small))
+    moves = _find_moves(resize(picture, small), outline, FIRST_SPREADS)
+    if not len(moves) or np.median(np.abs(moves)) < EXACT:
+        return foreground
+    outline = _Outline.of_mask(outline.moved(moves, large))
+    moves = _find_moves(picture, outline, SECOND_SPREADS)
+    if not len(moves):
+        return foreground
 
+    snapped = outline.moved(moves, window.size)
     if np.count_nonzero(snapped & given) < SAME_OBJECT * np.count_nonzero(snapped | given):
         return foreground
     whole[window.slices] = snapped
@@ -105,8 +107,8 @@ class _Outline:
         along = _SAMPLES - cv2.GaussianBlur(self.distance, (0, 0), 1)[y, x, None]
         return (self.points[:, None] + outwards[:, None] * along[..., None]).astype(np.float32)
 
-    def moved(self, moves: np.ndarray) -> np.ndarray:
-        """Return `distance` after each point has moved outwards, and taken its nearest pixels with it."""
+    def moved(self, moves: np.ndarray, size: Size) -> np.ndarray:
+        """Return the mask, at `size`, after each point has moved outwards with its nearest pixels."""
         x, y = self.points.T
         elsewhere = np.ones(self.distance.shape, np.uint8)
         elsewhere[y, x] = 0
@@ -114,11 +116,14 @@ class _Outline:
         nearest = np.asarray(labels, np.int32)
         by_label = np.zeros(nearest.max() + 1, np.float32)
         by_label[nearest[y, x]] = moves
-        return cv2.GaussianBlur(self.distance - by_label[nearest], (0, 0), 1)
+        distance = cv2.GaussianBlur(self.distance - by_label[nearest], (0, 0), 1)
+        return to_mask(cv2.resize(distance, size, interpolation=cv2.INTER_LINEAR) < 0)
 
 
-def _find_moves(picture: np.ndarray, outline: _Outline) -> np.ndarray:
+def _find_moves(picture: np.ndarray, outline: _Outline, spreads: tuple[float, ...]) -> np.ndarray:
     """Return how far outwards the object's edge lies from each point."""
+    if not len(outline.points):
+        return np.empty(0)
     normals = outline.normals()
     colours = linear_to_lab(srgb_to_linear(to_float(_sample(picture, normals)))).astype(np.float32)
     depths = _sample(outline.distance, normals)
@@ -135,7 +140,7 @@ def _find_moves(picture: np.ndarray, outline: _Outline) -> np.ndarray:
 
     # Whoever draws loosely does so all round, so clear stretches of the edge tell where the faint ones are.
     edge_depths, offset = (depths[:, 1:] + depths[:, :-1]) / 2, 0.0
-    for spread in SPREADS:
+    for spread in spreads:
         posterior = _posterior(scores - ((edge_depths - offset) / spread) ** 2 / 2, outline)
         offset = float((posterior * edge_depths).sum(axis=1).mean())
     return _median(posterior)
