@@ -33,7 +33,8 @@ COLOUR_WEIGHT, CONTRAST_WEIGHT = 0.3, 1.2
 # How far the edge may stray from the mask's overall offset, in each round of estimating that offset.
 FIRST_SPREADS, SECOND_SPREADS = (7.0, 2.5, 2.5), (2.5,)
 CONTEXT = 12  # normals on each side that have a say in a normal's edge
-EXACT = 0.4  # a mask is exact if half of its outline would move less
+# An outline is loose if half of it would move this far, and its mean log contrast would gain this much.
+LOOSE_MOVE, LOOSE_GAIN = 0.4, 0.25
 SAME_OBJECT = 0.5  # IoU; below it the outline has slid on to something else
 
 _SAMPLES = np.arange(-REACH, REACH, dtype=np.float32) + 0.5  # along a normal, outwards
@@ -56,12 +57,10 @@ def refine(real: np.ndarray, foreground: Foreground) -> Foreground:
     picture = resize(real[window.slices], large)
 
     outline = _Outline.of_mask(resize_mask(given, small))
-    moves = _find_moves(resize(picture, small), outline, FIRST_SPREADS)
-    if not len(moves) or np.median(np.abs(moves)) < EXACT:
-        return foreground
-    outline = _Outline.of_mask(outline.moved(moves, large))
-    moves = _find_moves(picture, outline, SECOND_SPREADS)
-    if not len(moves):
+    moves, is_loose = _find_edge(resize(picture, small), outline, FIRST_SPREADS)
+    outline = _Outline.of_mask(outline.moved(moves, large) if is_loose else resize_mask(given, large))
+    moves, is_loose_in_detail = _find_edge(picture, outline, SECOND_SPREADS)
+    if not len(moves) or not (is_loose or is_loose_in_detail):
         return foreground
 
     snapped = outline.moved(moves, window.size)
@@ -120,10 +119,10 @@ class _Outline:
         return to_mask(cv2.resize(distance, size, interpolation=cv2.INTER_LINEAR) < 0)
 
 
-def _find_moves(picture: np.ndarray, outline: _Outline, spreads: tuple[float, ...]) -> np.ndarray:
-    """Return how far outwards the object's edge lies from each point."""
+def _find_edge(picture: np.ndarray, outline: _Outline, spreads: tuple[float, ...]) -> tuple[np.ndarray, bool]:
+    """Return how far outwards the object's edge lies from each point, and whether the outline is loose."""
     if not len(outline.points):
-        return np.empty(0)
+        return np.empty(0), False
     normals = outline.normals()
     colours = linear_to_lab(srgb_to_linear(to_float(_sample(picture, normals)))).astype(np.float32)
     depths = _sample(outline.distance, normals)
@@ -143,7 +142,9 @@ def _find_moves(picture: np.ndarray, outline: _Outline, spreads: tuple[float, ..
     for spread in spreads:
         posterior = _posterior(scores - ((edge_depths - offset) / spread) ** 2 / 2, outline)
         offset = float((posterior * edge_depths).sum(axis=1).mean())
-    return _median(posterior)
+    moves = _median(posterior)
+    gain = contrast[np.arange(len(moves)), np.rint(moves).astype(int) + REACH - 1] - contrast[:, REACH - 1]
+    return moves, bool(np.median(np.abs(moves)) > LOOSE_MOVE and gain.mean() > LOOSE_GAIN)
 
 
 def _sample(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
