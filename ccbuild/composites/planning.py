@@ -54,7 +54,18 @@ def plan_dataset(
     readable = [photo for photo in work.photos if photo.size]
     listed, notes = read_split_lists(options.split_lists, [photo.name for photo in work.photos])
     lookalikes = lookalike_splits(root, subset, stored_fingerprints(work.folder, readable), options.workers)
-    members = [_member(photo, found) for photo, found in zip(readable, lookalikes, strict=True)]
+    masked_names = {each.photo.name for each in photos.masked}
+    members = [
+        Member(
+            p.name,
+            p.checksum,
+            str(p.scene),
+            plain_id(p.name) or p.id,
+            found,
+            bool(p.charts) or p.name in masked_names,
+        )
+        for p, found in zip(readable, lookalikes, strict=True)
+    ]
     others = other_subsets(root, subset)
 
     def plan_for(counted: Sequence[MaskedPhoto]) -> Plan:
@@ -99,13 +110,6 @@ def judge_light(photo: Photo, method: str) -> Drop | None:
     except UnusableLightError as error:
         return Drop(photo.name, Reason.UNUSABLE_LIGHT, str(error))
     return None
-
-
-def _member(photo: Photo, lookalikes: set[Split]) -> Member:
-    label = plain_id(photo.name) or photo.id
-    return Member(
-        photo.name, photo.checksum, str(photo.scene), label, lookalikes, lends_light=bool(photo.charts)
-    )
 
 
 def _can_be_split(photos: Sequence[MaskedPhoto]) -> bool:

@@ -75,6 +75,13 @@ class Pair:
         """Its name in a drop."""
         return f"{self.mask_source} under {self.reference}"
 
+    @property
+    def caption(self) -> str:
+        """What it was made with: its reference, or else what its change does."""
+        if self.reference_checksum or self.edit == SWAP or self.brightness is None:
+            return f"{self.reference} ({self.method})" if self.edit == "transfer" else self.reference
+        return f"{self.edit}: brightness {self.brightness:+.2f}, warmth {self.warmth:+.2f}"
+
     def to_json(self) -> dict[str, Any]:
         values = {key: getattr(self, key) for key in _KEYS}
         return {k: v for k, v in values.items() if v not in (None, "") or k in _ALWAYS_WRITTEN} | self.unknown

@@ -91,7 +91,7 @@ class Member:
     scene: str
     label: str  # the shortest in a scene sets its place in the order; that of a copy is longer
     lookalikes: Collection[Split] = ()  # where other subsets show its scene
-    lends_light: bool = False
+    is_used: bool = True  # False with neither a mask nor a light to lend; it needs no split yet
 
 
 @dataclass
@@ -130,8 +130,8 @@ class Splits:
             self.rules.test_fraction if len(counted) >= 2 * MIN_SCENES else int(self.rules.test_fraction)
         )
         by_scene = _cut(counted, fixed, fraction, round(fraction * len(counted)))
-        lenders = {scene: rank for scene, rank in rest.items() if any(m.lends_light for m in scenes[scene])}
-        by_scene |= _cut(lenders, fixed, fraction, round(fraction * len(lenders)), least=0)
+        used = {scene: rank for scene, rank in rest.items() if any(m.is_used for m in scenes[scene])}
+        by_scene |= _cut(used, fixed, fraction, round(fraction * len(used)), least=0)
         for member in self.members:
             split = self.listed.get(member.name) or by_scene.get(member.scene) or fixed.get(member.scene)
             if split and member.name not in self.dropped:

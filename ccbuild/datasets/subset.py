@@ -65,6 +65,7 @@ class Subset:
     stored_splits: StoredSplits
     rejected: Rejected
     workers: int | None
+    compared: Path | None  # the dataset to show beside it
 
     def build(
         self,
@@ -133,6 +134,8 @@ def open_subset(options: CompositeOptions | HviditOptions, *sources: Source) -> 
     """Hold a DATASET, which may be anyone's iHarmony4 root, to write or update one subset from `sources`."""
     root, name, folder = options.output, options.name, options.output / options.name
     layout.check_subset_name(name)
+    if options.compare:
+        read_lists(options.compare)  # so that a mistake shows before the work
     subsets = subset_folders(root) if root.is_dir() else []
     if root in subsets:
         raise InputError(f"{root}: is a subset. Give the folder above it as the output.")
@@ -155,7 +158,7 @@ def open_subset(options: CompositeOptions | HviditOptions, *sources: Source) -> 
         stored = StoredSplits.read(folder)
         if options.overwrite and not (is_own and stored.were_made_with(options)):
             stored = StoredSplits()
-        yield Subset(name, root, output, stored, read_rejections(folder), options.workers)
+        yield Subset(name, root, output, stored, read_rejections(folder), options.workers, options.compare)
 
 
 def choose_for_sheets(names: Sequence[str]) -> set[str]:

@@ -38,7 +38,7 @@ _SECOND = [
 ]
 METAMERS = np.reshape([_FIRST, _SECOND], (2, 24)) / 100
 
-SRGB_CURVE = np.array([0.029, 1.316, 0.881])  # toe, low and high of the curve nearest to sRGB's
+_SRGB_CURVE = np.array([0.029, 1.316, 0.881])  # toe, low and high of the curve nearest to sRGB's
 _BRIGHT_GREYS = np.geomspace(0.25, 16, 49)  # in the strongest channel, where white is 1
 
 # Limits that keep the inverse calm, whatever the patches hold.
@@ -142,7 +142,7 @@ def _unpack(unknowns: np.ndarray, grey: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     Gains count from those that show mid grey as `grey`, so that a change of curve keeps the brightness.
     """
-    curves = SRGB_CURVE * _factors(unknowns[:, _CURVE] @ _CURVE_SPREAD, _CURVE_REACH)
+    curves = _SRGB_CURVE * _factors(unknowns[:, _CURVE] @ _CURVE_SPREAD, _CURVE_REACH)
     plain_gains = inverse_tone(grey, *curves.T[..., None]) / _MID_GREY
     gains = plain_gains * _factors(_GAIN_SPREAD * unknowns[:, _GAINS], _GAIN_REACH)
     mixes, looks = (

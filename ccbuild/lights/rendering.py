@@ -6,8 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 
 from ccbuild.images.pixels import LUMINANCE
-from ccbuild.lights.camera import SRGB_CURVE
+from ccbuild.lights.camera import Camera, fit_camera
 from ccbuild.lights.formulas import tone
+from ccbuild.lights.light import STANDARD_PATCHES
 from ccbuild.lights.spectral import CAMERAS, COOL_LAMPS, STANDARD_LAMP, WARM_LAMPS, Capture, load_spectra
 
 KNEE = 0.7  # the encoded level above which highlights roll off
@@ -36,15 +37,19 @@ class Rendering:
     @cached_property
     def coefficients(self) -> np.ndarray:
         """Return the (2, n) table that the kernels take, of which `formulas.render` reads the second row."""
-        cast = np.exp2([self.warmth / 2, self.tint, -self.warmth / 2])
+        standard = _standard_camera()
+        # More saturation would deepen the cast too, until it passed for paint.
+        cast = np.exp2(
+            np.array([self.warmth / 2, self.tint, -self.warmth / 2]) / 2 ** max(self.saturation, 0)
+        )
         gains = cast * (2**self.exposure / (cast @ LUMINANCE))
-        lighting = gains[:, None] * _metamerism(self.lamp, self.camera) * (1 - self.flare)
-        white = max((float(tone(np.array(gains.max()), *SRGB_CURVE)) - KNEE) / (1 - KNEE), 1)
+        lighting = gains[:, None] * _metamerism(self.lamp, self.camera) @ standard.lighting * (1 - self.flare)
+        white = max((float(tone(np.array(gains.max()), *standard.curve)) - KNEE) / (1 - KNEE), 1)
         saturation = 2**self.saturation * np.eye(3) + (1 - 2**self.saturation) * LUMINANCE
         parts = (
             lighting,
-            SRGB_CURVE,
-            saturation,
+            standard.curve,
+            saturation @ standard.look,
             self.flare * gains,
             KNEE,
             1 / (1 - KNEE),
@@ -72,6 +77,11 @@ def rendering_of(settings: np.ndarray) -> Rendering:
     flare = 2 * flare if flare > 0 else flare / 3  # a lens adds more light than a black level takes away
     names = lamps[int(lamp * len(lamps))], list(CAMERAS)[int(camera * len(CAMERAS))]
     return Rendering(*names, *(round(figure, 2) for figure in figures), round(flare, 4))  # type: ignore[call-arg]
+
+
+@cache
+def _standard_camera() -> Camera:
+    return fit_camera(STANDARD_PATCHES)
 
 
 @cache

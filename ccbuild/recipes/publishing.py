@@ -8,6 +8,7 @@ from ccbuild.datasets.subset import Built, Subset
 from ccbuild.drops import Drops, Reason, Summary, Tally
 from ccbuild.errors import InputError
 from ccbuild.reports.dataset import Provenance, Statistics, dataset_pages
+from ccbuild.reports.spread import measure_dataset
 
 CONSEQUENCES = (Reason.NO_MASK, Reason.PHOTO_DROPPED)
 
@@ -25,7 +26,8 @@ def publish(
     written = {"real images": statistics.distinct("real"), "masks": len(statistics.masks)}
     written |= {f"{split} pairs": statistics.pairs[split] for split in layout.Split}
     summary = Summary(inputs, written, provenance.notes, subset.output.folder / layout.REPORT)
-    pages = dataset_pages(subset.name, statistics, summary, provenance)
+    other = measure_dataset(subset.compared, subset.workers) if subset.compared else None
+    pages = dataset_pages(subset.name, statistics, summary, provenance, other)
     options = {"command": provenance.command, **provenance.options}
     notes = subset.publish(built, splits.stored(), drops, options, pages)
     # Where the folder lies and what lies beside it are no part of the subset, so its pages leave them out.

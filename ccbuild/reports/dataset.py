@@ -16,9 +16,9 @@ from ccbuild.datasets.pairs import Pair
 from ccbuild.drops import Drops, Summary
 from ccbuild.reports import plots
 from ccbuild.reports.pages import render
+from ccbuild.reports.spread import FIGURES, Comparison, spreads
 
 DISTINCT = ("scene", "real", "mask", "mask_source", "reference")
-FIGURES = ("delta_e", "brightness", "warmth")
 
 COUNTED = {"scenes": "scene", "real images": "real", "masks": "mask", "references": "reference"}
 
@@ -90,7 +90,7 @@ def export_card(pairs: Sequence[Named], options: dict[str, Any], summary: Summar
 
 
 def dataset_pages(
-    name: str, statistics: Statistics, summary: Summary, provenance: Provenance
+    name: str, statistics: Statistics, summary: Summary, provenance: Provenance, other: Comparison | None
 ) -> dict[str, str]:
     """Return the text of the card and of the report, by file name."""
     values = {
@@ -100,6 +100,8 @@ def dataset_pages(
         "edits": {edit: (count, provenance.edits[edit]) for edit, count in statistics.edits.most_common()},
         "accepted": sum(mask.accepted for mask in statistics.masks.values()),
         "commands": _commands(provenance),
+        "spreads": spreads(name, statistics.figures, other),
+        "other": other,
         "summary": summary,
         "counts": {split: _counts(statistics, split) for split in layout.Split},
         "brighter": np.greater(statistics.figures["brightness"], 0).mean(),
@@ -140,6 +142,5 @@ def _plots(statistics: Statistics) -> list[Markup]:
     figures, shares = statistics.figures, [100 * mask.share for mask in statistics.masks.values()]
     return [
         plots.balance(figures["warmth"], figures["brightness"], "Direction of change"),
-        plots.histogram(figures["delta_e"], "Strength of change", "mean ΔE of the foreground"),
         plots.histogram(shares, "Size of the foreground", "% of the picture", "masks"),
     ]

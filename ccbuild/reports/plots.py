@@ -57,6 +57,21 @@ def curves(series: Mapping[str, tuple[Numbers, Numbers]], title: str, x_label: s
     return _draw(title, x, y, lines=lines)
 
 
+def distributions(series: Mapping[str, Numbers], title: str, x_label: str) -> Markup:
+    """Histograms as lines, in shares, so that sets of any size compare."""
+    edges = np.histogram_bin_edges(
+        [bound for values in series.values() for bound in np.percentile(values, (0.2, 99.8))], BINS
+    )
+    lines = {
+        name: (
+            np.repeat(edges, 2),
+            np.pad(np.repeat(100 * np.histogram(values, edges)[0] / len(values), 2), 1),
+        )
+        for name, values in series.items()
+    }
+    return curves(lines, title, x_label, "% of the pairs")
+
+
 def _axis(label: str, values: Numbers, start: float, end: float) -> Axis:
     """Return an axis of about five round ticks that spans the values."""
     finite = np.asarray(values, float)[np.isfinite(values)]

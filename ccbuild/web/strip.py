@@ -12,7 +12,6 @@ from ccbuild.composites.photos import MaskedPhoto, MaskedPhotos
 from ccbuild.composites.planning import mix_edits
 from ccbuild.curation.work import Photo, Work
 from ccbuild.datasets.layout import Split
-from ccbuild.datasets.pairs import Pair
 from ccbuild.datasets.splits import Member, Splits, StoredSplits
 from ccbuild.drops import Drops
 from ccbuild.images.pixels import Box, shrink, size_of, to_mask
@@ -49,15 +48,9 @@ def light_strip(
             _mixture(work, photo, choice or EditChoice(), masks or {}), photo, Split.TRAIN, CHANGES
         ).choose(real, foreground)
         for pair, pixels in composites(chosen, real, foreground):
-            shown[caption := _caption(pair)] = real.copy()
+            shown[caption := pair.caption] = real.copy()
             shown[caption][foreground.box.slices] = pixels
     return [{"caption": caption, "picture": inline_picture(pixels)} for caption, pixels in shown.items()]
-
-
-def _caption(pair: Pair) -> str:
-    if pair.edit == "camera":
-        return f"{pair.brightness:+.1f} brighter, {pair.warmth:+.1f} warmer"
-    return f"{pair.reference} ({pair.method})" if pair.edit == "transfer" else pair.reference
 
 
 def _mixture(work: Work, photo: Photo, choice: EditChoice, masks: Mapping[str, list[MaskSource]]) -> Mixture:
@@ -68,7 +61,7 @@ def _mixture(work: Work, photo: Photo, choice: EditChoice, masks: Mapping[str, l
     options = EditOptions(**vars(choice.part(EditChoice)), masks=work.folder, test_fraction=0, workers=1)
     if photo.charts and len(charted) < CHANGES and not options.lights and not options.edits:
         options = replace(options, lights=SPECTRAL)
-    members = [Member(p.name, p.checksum, str(p.scene), p.id, lends_light=True) for p in some]
+    members = [Member(p.name, p.checksum, str(p.scene), p.id) for p in some]
     splits = Splits(members, (), options, StoredSplits(), StoredSplits())
     lenders = [MaskedPhoto(work.photos_folder / p.name, p, masks.get(p.name, [])) for p in some]
     return mix_edits(

@@ -132,7 +132,7 @@ def test_on_the_fly_samples_follow_the_files_splits_with_a_fresh_light_each_time
 
 
 def test_on_the_fly_batches_are_what_relight_gives(chartless):
-    dataset = ccbuild.RelightingDataset(chartless / "work", masks=chartless / "masks", size=64)
+    dataset = ccbuild.RelightingDataset(chartless / "work", masks=chartless / "masks", size=64, edits="light")
     batch = next(iter(DataLoader(dataset, batch_size=2)))
 
     composites, masks, reals = dataset.relight(batch, "cpu")
