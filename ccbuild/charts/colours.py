@@ -40,7 +40,7 @@ def _opponents(colours: np.ndarray) -> np.ndarray:
 _STANDARD_OPPONENTS = _opponents(STANDARD_PATCHES)
 
 
-def likeness(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
+def colour_correlation(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
     """Return how (N, 3) colours correlate with the standard ones under each of P labellings.
 
     `patches` is (P, N): the patch that each colour is taken for, or -1. The result is (P,), the mean
@@ -57,7 +57,7 @@ def likeness(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
 def likeness_despite_shade(
     colours: np.ndarray, counted: np.ndarray, order: np.ndarray | None = None
 ) -> float:
-    """Return the likeness of the `counted` of (24, 3) colours, less any even fade across the board.
+    """Return the correlation of the `counted` of (24, 3) colours, less any even fade across the board.
 
     `order` compares them with another arrangement of the standard colours.
     """

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ccbuild.charts.chart import COLUMNS, GRID, PATCHES, fit_homography, unproject
-from ccbuild.charts.colours import likeness
+from ccbuild.charts.colours import colour_correlation
 
 NEIGHBOURHOOD = 15  # pixels: about one pitch, so that the local contrast counts edges as well as interiors
 EVEN_BELOW = 0.55  # of the local contrast
@@ -31,7 +31,7 @@ RINGS = ((1, 4), (2, 7), (3, 8), (REACH, 8))  # how far each round reaches, and 
 _EXACT_KD_TREE = 4  # FLANN's one index that is not randomised
 
 MIN_MEMBERS = 8  # regions that must lie on the chart before it is worth a closer look
-MIN_HINT = 0.55  # their likeness to the chart's colours
+MIN_HINT = 0.55  # their correlation with the chart's colours
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,6 +232,6 @@ def likeliest_pose(lattice: Lattice, colours: np.ndarray) -> np.ndarray | None:
     possible = np.flatnonzero(counts >= MIN_MEMBERS)
     if not possible.size:
         return None
-    scores = likeness(colours, patches[possible])
+    scores = colour_correlation(colours, patches[possible])
     best = (scores * np.sqrt(counts[possible] - 3)).argmax()  # a correlation weighs more on more patches
     return lattice.homography @ _POSES[possible[best]] if scores[best] >= MIN_HINT else None

@@ -37,7 +37,7 @@ SETTLED = 0.05  # pitches; once no patch moves further, another round gains noth
 MIN_TO_REFIT = 6  # whole patches; a rough first pose finds few
 MIN_PATCHES = 9  # with four borders and the right colour
 MIN_IN_LINE = 0.7  # share of the bordered patches that have the right colour
-MIN_SIGNIFICANCE = 3.3  # Fisher's z of their likeness: a correlation of 0.63 on 24 patches, 0.9 on 9
+MIN_SIGNIFICANCE = 3.3  # Fisher's z of their colours: a correlation of 0.63 on 24 patches, 0.9 on 9
 MAX_CONTINUED = 0.5  # share of the cells around the chart that may be patches too, as on a ColorChecker SG
 FAINTEST_CONTINUED = 0.15  # of the chart's usual border; a wall's shading and noise make less
 WIDTH_TOLERANCE = 0.12  # pitches; a patch further from the usual width is partly covered
@@ -160,11 +160,11 @@ def _has_chart_colours(cells: Cells) -> bool:
     if right.sum() < max(MIN_PATCHES, MIN_IN_LINE * cells.bordered.sum()):
         return False
     # The fit is supple enough to explain a few arbitrary colours; a correlation is not.
-    likeness = likeness_despite_shade(cells.colours, right)
+    correlation = likeness_despite_shade(cells.colours, right)
     ours, spyder = (
         likeness_despite_shade(cells.colours, cells.bordered, order) for order in (None, _SPYDER_ORDER)
     )
-    return bool(likeness >= np.tanh(MIN_SIGNIFICANCE / np.sqrt(right.sum() - 4)) and ours > spyder)
+    return bool(correlation >= np.tanh(MIN_SIGNIFICANCE / np.sqrt(right.sum() - 4)) and ours > spyder)
 
 
 def _is_continued(picture: np.ndarray, homography: np.ndarray, chart: Cells) -> bool:

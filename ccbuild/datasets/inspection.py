@@ -28,19 +28,19 @@ class Inspection:
     faults: list[DatasetFault] = field(default_factory=list)
     fingerprint: bytes | None = None  # of the real image, if wanted and readable
 
-    def blame(self, path: Path, rule: Rule, detail: str) -> None:
+    def add_fault(self, path: Path, rule: Rule, detail: str) -> None:
         self.faults.append(fault_in(self.root, path, rule, detail))
 
 
 def inspect_photo(root: Path, pairs: Sequence[ListedPair], *, with_fingerprint: bool) -> Inspection:
-    """`pairs` share a real image. What one fault keeps from being judged is not blamed as well."""
+    """`pairs` share a real image. What one fault keeps from being judged is not reported as well."""
     found = Inspection(root)
     real, header = _read(found, pairs[0].real, read_stored_rgb) or (None, None)
     if real is not None:
         charts = find_charts(real)
         for x, y in (chart.centres.mean(axis=0) for chart in charts):
             detail = f"A colour chart near x={x:.0f}, y={y:.0f} gives the light away."
-            found.blame(pairs[0].real, Rule.CHART_IN_VIEW, detail)
+            found.add_fault(pairs[0].real, Rule.CHART_IN_VIEW, detail)
         if with_fingerprint:
             found.fingerprint = fingerprint(real, [chart.outline for chart in charts]).to_bytes()
     for path, sharing in groupby(sorted(pairs, key=lambda pair: pair.mask), key=lambda pair: pair.mask):
@@ -62,7 +62,7 @@ def _judge_background(found: Inspection, pair: ListedPair, mismatch: Mismatch | 
             f"{100 * mismatch.share:.3g}% of the background differs from {pair.real.name}, by up to "
             f"{mismatch.levels:.0f} levels, within {width}x{height} pixels from x={x}, y={y}."
         )
-        found.blame(pair.composite, Rule.BACKGROUND_DIFFERS, detail)
+        found.add_fault(pair.composite, Rule.BACKGROUND_DIFFERS, detail)
 
 
 def _usable_mask(found: Inspection, path: Path, real: Header | None) -> np.ndarray | None:
@@ -71,13 +71,13 @@ def _usable_mask(found: Inspection, path: Path, real: Header | None) -> np.ndarr
         return None
     mask, header = stored
     if mask is None:
-        found.blame(path, Rule.MASK_NOT_BINARY, "It holds values other than 0 and 255.")
+        found.add_fault(path, Rule.MASK_NOT_BINARY, "It holds values other than 0 and 255.")
         # A soft edge blends the composite wherever the mask is not black.
         mask = to_mask(read_stored_rgb(path)[0].max(axis=2) > 0)
     elif not cv2.hasNonZero(mask):
-        found.blame(path, Rule.EMPTY_MASK, "It marks no foreground.")
+        found.add_fault(path, Rule.EMPTY_MASK, "It marks no foreground.")
     elif mask.min():
-        found.blame(path, Rule.FULL_MASK, "It leaves no background to harmonize with.")
+        found.add_fault(path, Rule.FULL_MASK, "It leaves no background to harmonize with.")
     return mask if _fits(found, path, header, real) and cv2.hasNonZero(mask) else None
 
 
@@ -87,16 +87,18 @@ def _read(
     try:
         pixels, header = read(path)
     except UnreadableError as error:
-        found.blame(path, Rule.UNREADABLE if os.path.lexists(path) else Rule.MISSING, error.cause)
+        found.add_fault(path, Rule.UNREADABLE if os.path.lexists(path) else Rule.MISSING, error.cause)
         return None
     if header.is_turned:
-        found.blame(path, Rule.TURNED, "An EXIF tag turns it, which some trainers obey and others ignore.")
+        found.add_fault(
+            path, Rule.TURNED, "An EXIF tag turns it, which some trainers obey and others ignore."
+        )
     return pixels, header
 
 
 def _fits(found: Inspection, path: Path, header: Header, real: Header | None) -> bool:
     if real and header.size != real.size:
         detail = "It is {}x{}, but its real image is {}x{}.".format(*header.size, *real.size)
-        found.blame(path, Rule.WRONG_SIZE, detail)
+        found.add_fault(path, Rule.WRONG_SIZE, detail)
         return False
     return True

@@ -11,9 +11,7 @@ from ccbuild.datasets.pairs import SWAP, Pair, read_pair_records
 from ccbuild.duplicates.matches import Match
 from ccbuild.errors import InputError
 
-Sightings = dict[
-    Split, tuple[ListedPair, str]
-]  # the first pair of each split to use a thing, and its name there
+FirstUses = dict[Split, tuple[ListedPair, str]]  # each split's first pair to use a thing, and its name there
 
 
 @dataclass
@@ -22,6 +20,7 @@ class Leaks:
 
     root: Path
     faults: list[DatasetFault] = field(default_factory=list)
+    doubts: list[DatasetFault] = field(default_factory=list)  # matches too weak to fail a dataset
     splits: dict[str, Split] = field(default_factory=dict)  # but for pairs that are in both
     scenes: dict[str, str] = field(default_factory=dict)  # where pairs.jsonl tells
 
@@ -40,7 +39,7 @@ def listed_leaks(root: Path, pairs: Sequence[ListedPair], splits: Mapping[str, C
         else:
             (leaks.splits[pair.name],) = splits[pair.name]
             by_folder[pair.folder][pair.file] = pair
-    lights: dict[str, Sightings] = defaultdict(dict)
+    lights: dict[str, FirstUses] = defaultdict(dict)
     for folder, members in by_folder.items():
         try:
             _read_records(leaks, folder, members, lights)
@@ -48,19 +47,22 @@ def listed_leaks(root: Path, pairs: Sequence[ListedPair], splits: Mapping[str, C
             detail = str(error).removeprefix(f"{folder / PAIRS}: line")
             leaks.faults.append(fault_in(root, folder / PAIRS, Rule.UNREADABLE, f"Line{detail}"))
     leaks.faults += _shared(root, lights.values(), Rule.LIGHT_IN_BOTH_SPLITS, "light of")
-    leaks.faults += _shared(root, _scene_sightings(leaks, pairs), Rule.SCENE_IN_BOTH_SPLITS, "scene")
+    leaks.faults += _shared(root, _scene_uses(leaks, pairs), Rule.SCENE_IN_BOTH_SPLITS, "scene")
     return leaks
 
 
-def pictured_leaks(
+def add_pictured_leaks(
     leaks: Leaks, photos: Sequence[Sequence[ListedPair]], matches: Iterable[Match]
-) -> Iterator[DatasetFault]:
-    """Yield a fault for each two scenes that matching real images link across the splits.
+) -> None:
+    """Add a fault, or a doubt, for each two scenes that matching real images link across the splits.
 
-    `photos` holds the pairs of each real image that the matches count.
+    `photos` holds the pairs of each real image that the matches count. Only a certain match is a fault: the
+    splits were made from other crops in another collection, where a weaker one may not have shown.
     """
     linked = set()
-    for match in sorted(matches, key=lambda match: (not match.is_copy, not match.near_duplicate)):
+    for match in sorted(
+        matches, key=lambda match: (not match.certain, not match.is_copy, not match.near_duplicate)
+    ):
         first, second = (
             {leaks.splits.get(pair.name): pair for pair in photos[end]} for end in (match.first, match.second)
         )
@@ -75,11 +77,12 @@ def pictured_leaks(
                 linked.add(link)
                 twin = train.real.relative_to(leaks.root).as_posix()
                 detail = f"It is for testing, but {_relation(match)} {twin}, which is for training."
-                yield fault_in(leaks.root, test.real, Rule.SCENE_IN_BOTH_SPLITS, detail)
+                fault = fault_in(leaks.root, test.real, Rule.SCENE_IN_BOTH_SPLITS, detail)
+                (leaks.faults if match.certain else leaks.doubts).append(fault)
 
 
 def _read_records(
-    leaks: Leaks, folder: Path, pairs: Mapping[str, ListedPair], lights: dict[str, Sightings]
+    leaks: Leaks, folder: Path, pairs: Mapping[str, ListedPair], lights: dict[str, FirstUses]
 ) -> None:
     for record in read_pair_records(folder):
         if pair := pairs.get(record.file):
@@ -100,8 +103,8 @@ def _chart_lights(subset: str, record: Pair) -> Iterator[tuple[str, str]]:
                 yield str(content or f"{subset}/{name}"), name
 
 
-def _scene_sightings(leaks: Leaks, pairs: Sequence[ListedPair]) -> Iterable[Sightings]:
-    scenes: dict[str, Sightings] = defaultdict(dict)
+def _scene_uses(leaks: Leaks, pairs: Sequence[ListedPair]) -> Iterable[FirstUses]:
+    scenes: dict[str, FirstUses] = defaultdict(dict)
     of_photo: dict[str, str] = {}  # one real image is one scene, whatever its other records say
     for pair in pairs:
         if split := leaks.splits.get(pair.name):
@@ -110,7 +113,7 @@ def _scene_sightings(leaks: Leaks, pairs: Sequence[ListedPair]) -> Iterable[Sigh
     return scenes.values()
 
 
-def _shared(root: Path, things: Iterable[Sightings], rule: Rule, noun: str) -> Iterator[DatasetFault]:
+def _shared(root: Path, things: Iterable[FirstUses], rule: Rule, noun: str) -> Iterator[DatasetFault]:
     for seen in things:
         if len(seen) > 1:
             test, name = seen[Split.TEST]
@@ -120,6 +123,10 @@ def _shared(root: Path, things: Iterable[Sightings], rule: Rule, noun: str) -> I
 
 
 def _relation(match: Match) -> str:
+    if not match.certain:
+        return "may show the scene of"
     if match.is_copy:
-        return "is a copy of"
+        return "is a flipped or turned copy of" if match.mirrored else "is a copy of"
+    if match.mirrored:
+        return "shows, mirrored, the scene of"
     return "is a near-duplicate of" if match.near_duplicate else "shows the scene of"

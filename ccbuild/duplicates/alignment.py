@@ -28,6 +28,7 @@ class Alignment:
     spread: float = 0  # share of the frame that those places span, in the photo where it is larger
     overlap: float = 0  # share of the frame that the other photo shows too, in the photo where it is smaller
     agreement: float = 0  # correlation of the photos' edges where they overlap: 0 by chance, 1 for copies
+    mirrored: bool = False  # the second photo was flipped first
 
 
 def align(first: Fingerprint, second: Fingerprint) -> Alignment:
@@ -38,12 +39,13 @@ def align(first: Fingerprint, second: Fingerprint) -> Alignment:
     here, there = first.features.points[ours], second.features.points[theirs]
     turns = second.features.axes[theirs] / first.features.axes[ours]
     consensus = _consensus(here, there, turns)
-    places = _count_places(here[consensus])
     fit = _fit(here, there, turns, consensus)
     if fit and _may_follow_mount(fit.affine, first.sketch, second.sketch):
         away = ~_beside_chart(here, first.sketch) & ~_beside_chart(there, second.sketch)
         here, there, turns = here[away], there[away], turns[away]
-        fit = _fit(here, there, turns, _consensus(here, there, turns))
+        consensus = _consensus(here, there, turns)
+        fit = _fit(here, there, turns, consensus)
+    places = _count_places(here[consensus])
     if fit is None:
         return Alignment(places)
     return Alignment(

@@ -5,7 +5,7 @@ import hashlib
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -17,9 +17,10 @@ from PIL import Image
 from ccbuild.duplicates.features import DESCRIPTOR_LENGTH, Features, find_features
 from ccbuild.errors import InputError
 from ccbuild.images.arrays import as_picture
-from ccbuild.images.pixels import Size, resize, size_of, to_float, to_uint8
+from ccbuild.images.pixels import Size, halve_towards, resize, size_of, to_uint8, white_level
 
 WORKING_PIXELS = 400 * 300  # more finds no further scenes
+PLAIN_BELOW = 60  # features
 SKETCH_REDUCTION = 4
 SWATCH_SIDE, THUMBNAIL_SIDE = 16, 8
 TOE = 0.03  # added before the logarithm, as a share of the bright tones, so that shadow noise stays small
@@ -38,6 +39,17 @@ class Fingerprint:
     size: Size  # of the reduced picture in which the features lie
     sketch: np.ndarray  # that picture's tones, reduced further, as uint8; 0 where blanked
     features: Features
+
+    def mirrored(self) -> "Fingerprint":
+        """Return the fingerprint of the photo flipped left to right, but for its digest and hash."""
+        swatch, sketch = (cv2.flip(picture, 1) for picture in (self.swatch, self.sketch))
+        return replace(self, swatch=swatch, sketch=sketch, features=self.features.mirrored(self.size[0]))
+
+    def hashes(self) -> list[int]:
+        """Return its hash, and those of its turns and flips if it has few features."""
+        if len(self.features) >= PLAIN_BELOW:
+            return [self.picture_hash]
+        return sorted({self.picture_hash, *map(_hash, orientations(self.swatch)[1:])})
 
     def to_bytes(self) -> bytes:
         features = self.features
@@ -72,7 +84,7 @@ class Fingerprint:
 
 
 @dataclass(frozen=True)
-class Spool(Sequence[Fingerprint]):
+class FingerprintFile(Sequence[Fingerprint]):
     """Fingerprints that wait in a file, so that memory does not grow with their number."""
 
     file: IO[bytes]
@@ -92,9 +104,9 @@ class Spool(Sequence[Fingerprint]):
 
 
 @contextmanager
-def spooled_fingerprints() -> Iterator[Spool]:
+def temporary_fingerprints() -> Iterator[FingerprintFile]:
     with TemporaryFile() as file:
-        yield Spool(file)
+        yield FingerprintFile(file)
 
 
 def read_stored(path: Path) -> Fingerprint:
@@ -110,11 +122,9 @@ def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fin
 
     Each outline is an (n, 2) polygon of (x, y) in the picture's pixels.
     """
-    import imagehash  # machines that only train often lack it
-
     picture = as_picture(picture)
-    small = resize(picture, _scaled(size_of(picture), (WORKING_PIXELS / picture[..., 0].size) ** 0.5))
-    size = size_of(small)
+    size = _scaled(size_of(picture), (WORKING_PIXELS / picture[..., 0].size) ** 0.5)
+    small = _reduced(halve_towards(picture, size), size)
     blanked = np.zeros(small.shape[:2], np.uint8)
     for outline in outlines:
         cv2.fillPoly(
@@ -122,17 +132,30 @@ def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fin
         )
     tones = _log_tones(small)
     sketch_size = _scaled(size, 1 / SKETCH_REDUCTION)
-    sketch = np.clip(resize(tones, sketch_size), 1, 255).astype(np.uint8)
-    sketch[resize(blanked, sketch_size) > 0] = 0
-    swatch = to_uint8(resize(small, (SWATCH_SIDE, SWATCH_SIDE)))
+    sketch = np.clip(_reduced(tones, sketch_size), 1, 255).astype(np.uint8)
+    if cv2.hasNonZero(blanked):
+        sketch[resize(blanked, sketch_size) > 0] = 0
+    swatch = to_uint8(_reduced(small, (SWATCH_SIDE, SWATCH_SIDE)))
     return Fingerprint(
         digest=hashlib.sha256(repr(size).encode() + small.tobytes()).digest()[:16],
-        picture_hash=int(str(imagehash.dhash(Image.fromarray(swatch))), 16),
+        picture_hash=_hash(swatch),
         swatch=swatch,
         size=size,
         sketch=sketch,
         features=find_features(tones, blanked > 0),
     )
+
+
+def orientations(picture: np.ndarray) -> np.ndarray:
+    """Return a square picture in all 8 turns and flips, first as it is."""
+    flips = [picture, picture[::-1], picture[:, ::-1], picture[::-1, ::-1]]
+    return np.array([*flips, *(each.swapaxes(0, 1) for each in flips)])
+
+
+def _hash(swatch: np.ndarray) -> int:
+    import imagehash  # machines that only train often lack it
+
+    return int(np.packbits(imagehash.dhash(Image.fromarray(swatch)).hash).view(">u8")[0])
 
 
 def _scaled(size: Size, scale: float) -> Size:
@@ -141,14 +164,21 @@ def _scaled(size: Size, scale: float) -> Size:
     return width, height
 
 
+def _reduced(picture: np.ndarray, size: Size) -> np.ndarray:
+    """Return the picture at `size`: one bilinear step, then halvings, which beat any other area filter."""
+    factor = 2 ** max(int(np.log2(min(np.divide(size_of(picture), size)))), 0)
+    larger = size[0] * factor, size[1] * factor
+    return resize(picture if larger == size_of(picture) else cv2.resize(picture, larger), size)
+
+
 def _log_tones(picture: np.ndarray) -> np.ndarray:
     """Return the grey picture's logarithm, on about 0-200.
 
     Exposure and white balance then only add a constant, and a tone curve nearly only scales it.
     """
-    grey = cv2.cvtColor(to_float(picture), cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(picture.astype(np.float32), cv2.COLOR_RGB2GRAY)
     sample = np.sort(grey[::4, ::4], axis=None)
-    bright = max(float(sample[int(0.99 * len(sample))]), 1e-3)
+    bright = max(float(sample[int(0.99 * len(sample))]), 1e-3 * white_level(picture))
     return 40 * cv2.log(1 + np.maximum(grey, 0) / (TOE * bright))
 
 

@@ -2,135 +2,46 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from statistics import fmean
+from math import log
 from tempfile import TemporaryFile
 
 import numpy as np
 
-from ccbuild.duplicates.alignment import Alignment, align
+from ccbuild.duplicates.alignment import Alignment
+from ccbuild.duplicates.codes import CODE, MOST_PHOTOS, PHOTO_SHIFT, encode
 from ccbuild.duplicates.fingerprints import Fingerprint, thumbnail_pixels
-from ccbuild.duplicates.shortlist import DIRECTIONS, MOST_PHOTOS, Coder, Codes, IndexPair, shortlist, tag
+from ccbuild.duplicates.palettes import alike_in_colour
+from ccbuild.duplicates.shortlist import Codes, shortlist
+from ccbuild.duplicates.verdicts import (
+    COPY,
+    COPY_HASH_BITS,
+    FEWEST_INLIERS,
+    Evidence,
+    IndexPair,
+    Match,
+    as_match,
+    compare,
+    is_sure,
+    look_the_same,
+    weigh,
+)
+from ccbuild.duplicates.verdicts import DUPLICATE_OVERLAP as DUPLICATE_OVERLAP
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import LazyList, run_tasks
 
-COPY_HASH_BITS = 10
-COPY_DIFFERENCE = 0.1  # RMS difference of two swatches, as a share of their contrast
-THUMBNAIL_DIFFERENCE = 0.05  # likewise; two shots of one scene under different light lie well above
+THUMBNAIL_DIFFERENCE = 0.05  # as a share of the contrast; one scene under different light lies well above
 
-FEWEST_INLIERS = 9  # unrelated photos give up to 8
-SURE_INLIERS = 40  # different rooms with the same kinds of things in them give up to about 25
-LEAST_AGREEMENT = 0.2  # photos that share only captions, or are taken from far apart, stay below
-SURE_AGREEMENT = 0.5
-SCENE_SPREAD = 1 / 8  # matches in a smaller part of the frame are mostly one object in two scenes
-SAME_FRAME = 0.9  # an overlap that a shared caption or watermark would give too
-OVER_CHANCE = 1.5  # inliers wanted, over the square of the consensus that the photos reach with strangers
-DUPLICATE_OVERLAP = 0.6
-
-COPY = Alignment(overlap=1.0, agreement=1.0)
-
-SHORTLIST_LENGTH = 8
-SECOND_SHORTLIST_LENGTH = 2
-FEWEST_VOTES = 2
-CODER_PHOTOS = 64
+FEWEST_FEATURES = 2 * FEWEST_INLIERS
+FEWEST_VOTES, MANY_VOTES = 3, 7
+SHORTLIST_LENGTH = 6
+MUTUAL_LENGTH = 6  # without many votes, each photo must have the other this high on its list
+SIZE_PENALTY, MOST_PENALTY = 0.5, 4.0  # on a weak match's score, for the logarithm of the pairs that it joins
 PAIRS_PER_TASK = 16
 KEPT_TO_ASK = 8
 
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """Two photos of one scene, by index, `first` < `second`."""
-
-    first: int
-    second: int
-    near_duplicate: bool  # from a similar viewpoint too
-    overlap: float  # share of the frame that both show
-    inliers: int  # features that line up; 0 for copies, which need none
-
-    @property
-    def is_copy(self) -> bool:
-        return self.inliers == 0
-
-
-def compare(one: Fingerprint, other: Fingerprint) -> Alignment:
-    return COPY if _are_copies(one, other) else align(one, other)
-
-
-def sure_match(pair: IndexPair, alignment: Alignment) -> Match | None:
-    """Return the match if the alignment leaves no doubt, whatever else the collection holds."""
-    similar_view = alignment.overlap >= DUPLICATE_OVERLAP and alignment.agreement >= LEAST_AGREEMENT
-    # A plain scene has few features, but its edges still agree.
-    edges_agree = (
-        similar_view and alignment.agreement >= SURE_AGREEMENT and alignment.inliers >= FEWEST_INLIERS
-    )
-    features_agree = alignment.inliers >= SURE_INLIERS and alignment.spread >= SCENE_SPREAD
-    only_captions = alignment.overlap >= SAME_FRAME and alignment.agreement < LEAST_AGREEMENT
-    if alignment == COPY or edges_agree or (features_agree and not only_captions):
-        return Match(*pair, similar_view, round(alignment.overlap, 3), alignment.inliers)
-    return None
-
-
-def judge(alignments: Mapping[IndexPair, Alignment]) -> Iterator[Match]:
-    """Yield the sure matches, and the weaker ones that stand out from what their photos reach by chance.
-
-    A dozen inliers prove a scene among holiday photos, and nothing among a hundred rooms furnished alike. The
-    photos' other comparisons tell which kind of collection this is.
-    """
-    doubtful: dict[int, list[IndexPair]] = defaultdict(list)
-    for pair, alignment in alignments.items():
-        if match := sure_match(pair, alignment):
-            yield match
-        else:
-            doubtful[pair[0]].append(pair)
-            doubtful[pair[1]].append(pair)
-    for pair in dict.fromkeys(pair for pairs in doubtful.values() for pair in pairs):
-        alignment = alignments[pair]
-        if alignment.inliers >= FEWEST_INLIERS and alignment.spread >= SCENE_SPREAD:
-            others = [alignments[other].consensus for end in pair for other in doubtful[end] if other != pair]
-            if others and alignment.inliers >= OVER_CHANCE * _chance(others) ** 2:
-                yield Match(*pair, False, round(alignment.overlap, 3), alignment.inliers)
-
-
-def _chance(consensuses: list[int]) -> float:
-    """Return the mean without the highest quarter, which may be further views of the same scene."""
-    return fmean(sorted(consensuses)[: len(consensuses) - len(consensuses) // 4])
-
-
-def _are_copies(one: Fingerprint, other: Fingerprint) -> bool:
-    """Tell whether two photos are one picture, perhaps resized or saved again. Flat ones must be equal."""
-    if one.digest == other.digest:
-        return True
-    if (one.picture_hash ^ other.picture_hash).bit_count() > COPY_HASH_BITS:
-        return False
-    return _look_the_same(one.swatch, other.swatch, COPY_DIFFERENCE)
-
-
-def _look_the_same(one: np.ndarray, other: np.ndarray, tolerance: float, rounding: float = 0) -> bool:
-    """Whether two tiny pictures differ by less than this share of their contrast, or by `rounding` levels."""
-    difference = np.mean((one.astype(float) - other) ** 2)
-    return bool(difference < max(tolerance**2 * one.var(axis=(0, 1)).mean(), rounding**2))
-
-
-def find_copies(photos: Mapping[str, str], among: Mapping[str, str]) -> dict[str, str]:
-    """Return the name `among` others of each photo that is there, also mirrored. Both hold thumbnails."""
-    from sklearn.neighbors import NearestNeighbors
-
-    if not photos or not among:
-        return {}
-    known = np.array([thumbnail_pixels(text) for text in among.values()])
-    known, names = np.concatenate([known, known[:, :, ::-1]]), 2 * list(among)
-    wanted = np.array([thumbnail_pixels(text) for text in photos.values()])
-    search = NearestNeighbors(n_neighbors=1).fit(known.reshape(len(known), -1).astype(np.float32))
-    nearest = search.kneighbors(wanted.reshape(len(wanted), -1).astype(np.float32), return_distance=False)[
-        :, 0
-    ]
-    return {
-        name: names[index]
-        for name, pixels, index in zip(photos, wanted, nearest, strict=True)
-        if _look_the_same(pixels, known[index], THUMBNAIL_DIFFERENCE, rounding=1)
-    }
+Candidate = tuple[int, int, bool]  # two photos, and whether one seems to be mirrored
 
 
 def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None) -> list[Match]:
@@ -143,23 +54,47 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
         return []
     if count > MOST_PHOTOS:
         raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
+    alignments, groups, evidence = compare_photos(fingerprints, workers)
+    weak = weak_links({pair: each.score for pair, each in evidence if each.score > 0}, groups)
+    return [as_match(pair, alignments[pair]) for pair in sorted([*_sure(alignments), *weak])]
+
+
+def compare_photos(
+    fingerprints: Sequence[Fingerprint], workers: int | None
+) -> tuple[dict[IndexPair, Alignment], np.ndarray, Iterator[tuple[IndexPair, Evidence]]]:
+    """Return the likely pairs' alignments, the groups that the sure ones make, and the others' evidence."""
+    count = len(fingerprints)
     with TemporaryFile() as file:
         hashes, codes = Codes(io.BytesIO()), Codes(file)
-        alignments = _index(fingerprints, hashes, codes)
-        likely = _hashed_alike(hashes, _labels(judge(alignments), count))
-        likely |= shortlist(codes, np.arange(count, dtype=np.uint32), SHORTLIST_LENGTH, FEWEST_VOTES)
-        alignments |= _verify(fingerprints, likely, "Matching photos", workers)
-        # A burst of shots fills its own shortlists, so each photo also looks beyond the scene that it joined.
-        del likely  # its pairs are now the keys of `alignments`
-        further = shortlist(codes, _labels(judge(alignments), count), SECOND_SHORTLIST_LENGTH, FEWEST_VOTES)
-    alignments |= _verify(fingerprints, further.difference(alignments), "Joining scenes", workers)
-    return sorted(judge(alignments), key=lambda match: (match.first, match.second))
+        alignments, searched = _index(fingerprints, hashes, codes)
+        groups = _labels(alignments, count)
+        tried = _hashed_alike(hashes, groups) | likely_pairs(*shortlist(codes, groups, FEWEST_VOTES))
+        verify(fingerprints, tried, alignments, "Matching photos", workers)
+        # A photo's near-duplicates take all its votes, so each also looks beyond the scene that it joined.
+        joined = sure_groups(alignments, count)
+        further = likely_pairs(*shortlist(codes, joined, FEWEST_VOTES)) if (joined != groups).any() else set()
+    colours = dict(alike_in_colour(fingerprints, searched, joined))
+    further |= {(*pair, False) for pair in colours}
+    verify(fingerprints, further - tried, alignments, "Joining scenes", workers)
+    groups = sure_groups(alignments, count)
+    return alignments, groups, weigh(alignments, groups, colours)
+
+
+def weak_links(scores: Mapping[IndexPair, float], groups: np.ndarray) -> Iterator[IndexPair]:
+    """Yield the pairs that join `groups`, best first. Larger scenes need more, so that chains soon end."""
+    scenes, sizes = _Forest(groups.tolist()), np.bincount(groups).tolist()
+    for pair in sorted(scores, key=lambda pair: (-scores[pair], pair)):
+        one, other = sorted(map(scenes.root, pair))
+        if one != other and scores[pair] > min(SIZE_PENALTY * log(sizes[one] * sizes[other]), MOST_PENALTY):
+            scenes.join(one, other)
+            sizes[one] += sizes[other]
+            yield pair
 
 
 def scene_groups(matches: Iterable[Match], count: int) -> list[list[int]]:
     """Return the groups that the matches link, lone photos included, in order of their first photo."""
     groups = defaultdict(list)
-    for photo, label in enumerate(_labels(matches, count).tolist()):
+    for photo, label in enumerate(_labels(((each.first, each.second) for each in matches), count).tolist()):
         groups[label].append(photo)
     return list(groups.values())
 
@@ -169,16 +104,16 @@ def choose_duplicates(
 ) -> dict[int, tuple[int, Match]]:
     """Return, for each photo to drop, the kept photo that it is a near-duplicate of, and their match.
 
-    `preference` lists the photos to choose among, best first. Likeness is not passed along: in a slow pan, a
-    photo is kept once it has left the view of those kept before it.
+    `preference` lists the photos to choose among, best first. The relation is not transitive: in a slow pan,
+    a photo is kept once it has left the view of those kept before it.
     """
     known = {(match.first, match.second): match for match in matches}
+    near = [pair for pair, match in known.items() if match.near_duplicate]
     twins = defaultdict(list)
-    for match in known.values():
-        if match.near_duplicate:
-            twins[match.first].append(match.second)
-            twins[match.second].append(match.first)
-    bursts = _labels((match for match in known.values() if match.near_duplicate), len(fingerprints))
+    for first, second in near:
+        twins[first].append(second)
+        twins[second].append(first)
+    bursts = _labels(near, len(fingerprints))
     kept: dict[int, int] = {}  # photo to rank
     kept_in_burst: dict[int, list[int]] = defaultdict(list)
     dropped = {}
@@ -187,8 +122,8 @@ def choose_duplicates(
         # In a long burst, most pairs were on no shortlist and are compared only now.
         for other in matched or kept_in_burst[bursts[photo]][-KEPT_TO_ASK:]:
             pair = (min(photo, other), max(photo, other))
-            found = known.get(pair) or sure_match(pair, compare(fingerprints[pair[0]], fingerprints[pair[1]]))
-            if found and found.near_duplicate:
+            found = known.get(pair) or as_match(pair, compare(fingerprints[pair[0]], fingerprints[pair[1]]))
+            if found.near_duplicate:
                 dropped[photo] = (other, found)
                 break
         else:
@@ -197,64 +132,118 @@ def choose_duplicates(
     return dropped
 
 
-def _index(fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes) -> dict[IndexPair, Alignment]:
-    """Fill in each photo's hash and, unless it is an exact copy, its feature codes. Return the copies."""
-    count = len(fingerprints)
-    sample = range(0, count, -(-count // CODER_PHOTOS))
-    coder = Coder.fit(fingerprints[photo].features.descriptors[::2] for photo in sample)
+def find_copies(photos: Mapping[str, str], among: Mapping[str, str]) -> dict[str, str]:
+    """Return the name `among` others of each photo that is there, also mirrored. Both hold thumbnails."""
+    from sklearn.neighbors import NearestNeighbors
+
+    if not photos or not among:
+        return {}
+    known = np.array([thumbnail_pixels(text) for text in among.values()])
+    known, names = np.concatenate([known, known[:, :, ::-1]]), 2 * list(among)
+    wanted = np.array([thumbnail_pixels(text) for text in photos.values()])
+    search = NearestNeighbors(n_neighbors=1).fit(known.reshape(len(known), -1).astype(np.float32))
+    nearest = search.kneighbors(wanted.reshape(len(wanted), -1).astype(np.float32), return_distance=False)
+    return {
+        name: names[index]
+        for name, pixels, (index,) in zip(photos, wanted, nearest, strict=True)
+        if look_the_same(pixels, known[index], THUMBNAIL_DIFFERENCE, rounding=1)
+    }
+
+
+def _index(
+    fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes
+) -> tuple[dict[IndexPair, Alignment], list[int]]:
+    """Fill in the hashes and feature codes. Return the exact copies, and the photos that have codes."""
     originals: dict[bytes, int] = {}
-    copies = {}
-    for photo in range(count):
+    copies, searched = {}, []
+    for photo in range(len(fingerprints)):
         fingerprint = fingerprints[photo]
-        original = originals.setdefault(fingerprint.digest, photo)
-        if original != photo:
+        if (original := originals.setdefault(fingerprint.digest, photo)) != photo:
             copies[original, photo] = COPY
-        hashes.add(np.array([fingerprint.picture_hash], np.uint64), np.array([photo * DIRECTIONS]))
-        features = fingerprint.features
-        searched = slice(None if original == photo and len(features) >= 2 * FEWEST_INLIERS else 0)
-        codes.add(coder.encode(features.descriptors[searched]), tag(photo, features.axes[searched]))
-    return copies
+            continue
+        hashes.add(np.array([(each, photo << PHOTO_SHIFT) for each in fingerprint.hashes()], CODE))
+        if len(fingerprint.features) >= FEWEST_FEATURES:
+            codes.add(encode(fingerprint.features, photo))
+            searched.append(photo)
+    return copies, searched
 
 
-def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[IndexPair]:
-    values = np.concatenate(list(hashes.batches()))["code"]
-    pairs = shortlist(hashes, groups, length=1, fewest_votes=1)
-    return {pair for pair in pairs if np.bitwise_count(values[pair[0]] ^ values[pair[1]]) <= COPY_HASH_BITS}
+def _hashed_alike(hashes: Codes, groups: np.ndarray) -> set[Candidate]:
+    found, _ = shortlist(hashes, groups, fewest_votes=1, furthest=COPY_HASH_BITS)
+    return set(found[["first", "second", "mirrored"]].tolist())
 
 
-Batch = tuple[list[IndexPair], dict[int, Fingerprint]]  # a few pairs, with just their own fingerprints
+def likely_pairs(found: np.ndarray, places: np.ndarray) -> set[Candidate]:
+    """Choose from what `ranks` returns."""
+    likely = (found["votes"] >= MANY_VOTES) & (places.min(axis=0) < SHORTLIST_LENGTH)
+    likely |= (places.max(axis=0) < MUTUAL_LENGTH) & (places.min(axis=0) < MUTUAL_LENGTH // 2)
+    return set(found[likely][["first", "second", "mirrored"]].tolist())
 
 
-def _verify(
-    fingerprints: Sequence[Fingerprint], pairs: set[IndexPair], label: str, workers: int | None
-) -> dict[IndexPair, Alignment]:
-    ordered = sorted(pairs)
+Batch = tuple[list[Candidate], dict[int, Fingerprint]]  # a few pairs, with just their own fingerprints
+
+
+def verify(
+    fingerprints: Sequence[Fingerprint],
+    candidates: Collection[Candidate],
+    alignments: dict[IndexPair, Alignment],
+    label: str,
+    workers: int | None,
+) -> None:
+    """Align the candidates, and keep each pair's best in `alignments`."""
+    ordered = sorted(candidates)
 
     def batch_from(start: int) -> Batch:
         some = ordered[start : start + PAIRS_PER_TASK]
-        return some, {photo: fingerprints[photo] for photo in set().union(*some)}
+        return some, {photo: fingerprints[photo] for photo in {photo for each in some for photo in each[:2]}}
 
     batches = LazyList(batch_from, range(0, len(ordered), PAIRS_PER_TASK))
     results = chain.from_iterable(run_tasks(_compare_batch, batches, label=label, workers=workers))
     distinct: dict[Alignment, Alignment] = {}  # most pairs do not fit, and can share a few records
-    return {pair: distinct.setdefault(each, each) for pair, each in zip(ordered, results, strict=True)}
+    for (first, second, _), found in zip(ordered, results, strict=True):
+        best = max(alignments.get((first, second), found), found, key=_merit)
+        alignments[first, second] = distinct.setdefault(best, best)
 
 
 def _compare_batch(batch: Batch) -> list[Alignment]:
-    pairs, fingerprints = batch
-    return [compare(fingerprints[first], fingerprints[second]) for first, second in pairs]
+    candidates, fingerprints = batch
+    return [
+        compare(fingerprints[first], fingerprints[second], mirrored) for first, second, mirrored in candidates
+    ]
 
 
-def _labels(matches: Iterable[Match], count: int) -> np.ndarray:
-    """Return for each photo the first photo that a chain of matches leads to."""
-    parents = list(range(count))
+def _merit(alignment: Alignment) -> tuple[bool, int]:
+    return is_sure(alignment), max(alignment.consensus, alignment.inliers)
 
-    def root(photo: int) -> int:
+
+def sure_groups(alignments: Mapping[IndexPair, Alignment], count: int) -> np.ndarray:
+    return _labels(_sure(alignments), count)
+
+
+def _sure(alignments: Mapping[IndexPair, Alignment]) -> list[IndexPair]:
+    return [pair for pair, alignment in alignments.items() if is_sure(alignment)]
+
+
+class _Forest:
+    """Disjoint sets of photos, each known by its first. SciPy's take a quarter of a second to import."""
+
+    def __init__(self, parents: list[int]) -> None:
+        self._parents = parents
+
+    def root(self, photo: int) -> int:
+        parents = self._parents
         while parents[photo] != photo:
             parents[photo] = photo = parents[parents[photo]]
         return photo
 
-    for match in matches:
-        low, high = sorted((root(match.first), root(match.second)))
-        parents[high] = low
-    return np.array([root(photo) for photo in range(count)], np.int32)
+    def join(self, one: int, other: int) -> None:
+        low, high = sorted((self.root(one), self.root(other)))
+        self._parents[high] = low
+
+
+def _labels(pairs: Iterable[IndexPair], count: int) -> np.ndarray:
+    """Return for each photo the first photo that a chain of pairs leads to."""
+    scenes = _Forest(list(range(count)))
+    for pair in pairs:
+        scenes.join(*pair)
+    return np.array([scenes.root(photo) for photo in range(count)], np.int32)

@@ -9,14 +9,16 @@ from pathlib import Path
 from ccbuild.datasets.faults import DatasetFault, Rule
 from ccbuild.datasets.inspection import inspect_photo
 from ccbuild.datasets.layout import ListedPair, Split, root_path_notes
-from ccbuild.datasets.leaks import Leaks, listed_leaks, pictured_leaks
+from ccbuild.datasets.leaks import Leaks, add_pictured_leaks, listed_leaks
 from ccbuild.datasets.lists import Entry, audit_lists
 from ccbuild.datasets.naming import naming_faults
-from ccbuild.duplicates.fingerprints import spooled_fingerprints
+from ccbuild.duplicates.fingerprints import temporary_fingerprints
 from ccbuild.duplicates.matches import match_photos
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.options import takes
 from ccbuild.options.datasets import CheckOptions
+
+MOST_DOUBTS = 10
 
 
 @dataclass(frozen=True)
@@ -41,19 +43,21 @@ def check(options: CheckOptions) -> Audit:
     by_real = defaultdict(list)
     for pair in pairs:
         by_real[str(pair.real)].append(pair)
-    faults = [
-        *lists.faults,
-        *naming_faults(root, pairs),
-        *_picture_faults(root, list(by_real.values()), leaks, workers),
-        *leaks.faults,
-    ]
+    in_pictures = list(_picture_faults(root, list(by_real.values()), leaks, workers))
+    faults = [*lists.faults, *naming_faults(root, pairs), *in_pictures, *leaks.faults]
     checked = {f"{split} pairs": len(entries[split]) for split in Split} | {
         "real images": len(by_real),
         "masks": len({str(pair.mask) for pair in pairs}),
     }
     order = {rule: place for place, rule in enumerate(Rule)}
     faults.sort(key=lambda fault: (order[fault.rule], fault.file))
-    return Audit(faults, lists.notes + root_path_notes(root), checked)
+    return Audit(faults, lists.notes + root_path_notes(root) + _doubt_notes(leaks), checked)
+
+
+def _doubt_notes(leaks: Leaks) -> list[str]:
+    notes = sorted(f"{doubt.file}: {doubt.detail}" for doubt in leaks.doubts)
+    rest = len(notes) - MOST_DOUBTS
+    return notes if rest <= 1 else [*notes[:MOST_DOUBTS], f"The like holds for {rest} more real images."]
 
 
 def _listed_pairs(
@@ -73,11 +77,11 @@ def _picture_faults(
 ) -> Iterator[DatasetFault]:
     inspect = partial(inspect_photo, root, with_fingerprint=set(leaks.splits.values()) == set(Split))
     compared = []
-    with spooled_fingerprints() as spool:
+    with temporary_fingerprints() as fingerprints:
         inspections = run_tasks(inspect, photos, label="Checking pictures", workers=workers)
         for pairs, inspection in zip(photos, inspections, strict=True):
             yield from inspection.faults
             if inspection.fingerprint:
                 compared.append(pairs)
-                spool.add(inspection.fingerprint)
-        yield from pictured_leaks(leaks, compared, match_photos(spool, workers))
+                fingerprints.add(inspection.fingerprint)
+        add_pictured_leaks(leaks, compared, match_photos(fingerprints, workers))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ccbuild.charts.finding import find_charts_in_file
 from ccbuild.drops import Drop, Reason
-from ccbuild.duplicates.fingerprints import fingerprint, spooled_fingerprints
+from ccbuild.duplicates.fingerprints import fingerprint, temporary_fingerprints
 from ccbuild.duplicates.matches import match_photos, scene_groups
 from ccbuild.errors import InputError, MissingExtraError, cause_of
 from ccbuild.images.folders import find_pictures, is_raw
@@ -30,7 +30,7 @@ def find_duplicates(options: DuplicateOptions) -> SceneGroups:
     if not paths:
         raise InputError(f"{root}: holds no pictures. Name a folder of JPEG, PNG, TIFF or RAW files.")
     names, skipped = [], []
-    with spooled_fingerprints() as spool:
+    with temporary_fingerprints() as fingerprints:
         results = run_tasks(_fingerprint_file, paths, label="Reading photos", workers=workers)
         for path, result in zip(paths, results, strict=True):
             name = path.relative_to(root).as_posix()
@@ -38,8 +38,8 @@ def find_duplicates(options: DuplicateOptions) -> SceneGroups:
                 skipped.append(Drop(name, Reason.UNREADABLE, result))
             else:
                 names.append(name)
-                spool.add(result)
-        matches = match_photos(spool, workers)
+                fingerprints.add(result)
+        matches = match_photos(fingerprints, workers)
     groups = [
         [names[photo] for photo in group] for group in scene_groups(matches, len(names)) if len(group) > 1
     ]

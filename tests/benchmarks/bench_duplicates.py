@@ -19,7 +19,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 import ccbuild
-from ccbuild.duplicates.fingerprints import fingerprint, spooled_fingerprints
+from ccbuild.duplicates.fingerprints import fingerprint, temporary_fingerprints
 from ccbuild.duplicates.matches import match_photos
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink
@@ -105,10 +105,10 @@ def distinct_pictures():
 
 
 def group(count):
-    with spooled_fingerprints() as spool:
+    with temporary_fingerprints() as fingerprints:
         for picture in islice(distinct_pictures(), count):
-            spool.add(fingerprint(picture).to_bytes())
-        match_photos(spool, workers=1)
+            fingerprints.add(fingerprint(picture).to_bytes())
+        match_photos(fingerprints, workers=1)
 
 
 def growth():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccbuild.duplicates.fingerprints import Fingerprint, fingerprint
-from ccbuild.duplicates.matches import Match, choose_duplicates, match_photos, scene_groups
+from ccbuild.duplicates.matches import Match, choose_duplicates, match_photos, scene_groups, weak_links
 from ccbuild.images.pixels import resize, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.jobs.parallel import LazyList
@@ -67,6 +67,51 @@ def test_a_view_from_further_off_only_shares_the_scene(window, overlap):
     assert match.overlap == pytest.approx(overlap, abs=0.03)
 
 
+MIRRORED_SHOTS = {
+    "left to right": np.fliplr,
+    "upside down": np.flipud,
+    "transposed": lambda photo: photo.swapaxes(0, 1),
+    "hand-held and tinted": lambda photo: np.fliplr(moved(photo, 7, 1.1) // np.uint8([1, 1, 2])),
+    "a third of it": lambda photo: np.fliplr(photo[40:220, 150:370]),
+}
+
+
+@pytest.mark.parametrize("shoot", MIRRORED_SHOTS.values(), ids=MIRRORED_SHOTS)
+def test_a_mirrored_photo_shares_the_scene_and_is_not_dropped(shoot):
+    (match,) = matches_of(*map(landscape, range(4)), np.ascontiguousarray(shoot(landscape(0))))
+    assert (match.first, match.second, match.mirrored, match.certain) == (0, 4, True, True)
+    assert not match.near_duplicate
+
+
+def test_a_mirrored_fingerprint_is_that_of_the_mirrored_photo():
+    derived, real = (
+        fingerprint(landscape(0)).mirrored().features,
+        fingerprint(landscape(0)[:, ::-1].copy()).features,
+    )
+    gaps = np.abs(derived.points[:200, None] - real.points[:220])  # on the pyramid's first level
+    ours, theirs = np.nonzero(gaps < 0.01)
+    assert len(ours) > 180
+    assert np.median(np.abs(derived.axes[ours] - real.axes[theirs])) < 1e-5
+    assert np.mean(derived.descriptors[ours] == real.descriptors[theirs]) > 0.95
+
+
+def test_copies_of_a_photo_and_of_its_mirror_image_make_one_scene():
+    photos = [moved(view, n) for view in (landscape(0), np.fliplr(landscape(0))) for n in range(3)]
+    assert scene_groups(matches_of(*photos, landscape(1)), 7) == [list(range(6)), [6]]
+
+
+def test_a_small_shared_part_counts_among_unlike_photos_and_is_not_certain():
+    other = landscape(20).copy()
+    other[90:200, 100:220] = landscape(0)[100:210, 150:270]
+    (match,) = matches_of(*map(landscape, range(8)), other)
+    assert (match.first, match.second, match.near_duplicate, match.certain) == (0, 8, False, False)
+
+
+def test_weak_links_do_not_chain_into_one_scene():
+    links = weak_links({(photo, photo + 1): 1.0 for photo in range(99)}, np.arange(100))
+    assert 2 < max(map(len, scene_groups([Match(*link, False, 0, 0) for link in links], 100))) < 10
+
+
 def test_a_shared_chart_links_photos_unless_it_is_blanked():
     pictures = [landscape(seed).copy() for seed in (0, 1)]
     outlines = []
@@ -104,10 +149,11 @@ def test_rooms_furnished_alike_are_never_near_duplicates():
     assert len(scene_groups(matches, len(rooms))) >= 15
 
 
-def test_a_copy_with_too_few_features_is_found_by_its_hash():
+@pytest.mark.parametrize("turn", [np.asarray, np.fliplr, np.flipud, lambda photo: photo.swapaxes(0, 1)])
+def test_a_copy_with_too_few_features_is_found_by_its_hash(turn):
     y, x = np.indices((240, 320)) / 320
     haze, other = (to_uint8(np.dstack([a, a * b, b])) for a, b in ((x, y), (np.hypot(x - 0.5, y - 0.4),) * 2))
-    (match,) = matches_of(haze, other, resize(haze, (160, 120)))
+    (match,) = matches_of(haze, other, turn(resize(haze, (160, 120))).copy())
     assert (match.first, match.second, match.is_copy) == (0, 2, True)
 
 
@@ -123,7 +169,7 @@ def test_two_long_bursts_of_one_scene_join_and_each_keeps_its_best_shot():
     assert match_photos(prints, workers=2) == matches
 
 
-def test_likeness_is_not_passed_along_a_pan():
+def test_near_duplicates_do_not_chain_along_a_pan():
     prints = [fingerprint(landscape(2, (600, 300))[:, left : left + 400]) for left in (0, 100, 200)]
     matches = match_photos(prints)
     assert list(choose_duplicates(matches, [0, 1, 2], prints)) == [1]
@@ -192,4 +238,4 @@ def test_labelled_photos_reach_the_wanted_precision_and_recall(shared):
     found = [[names[photo] for photo in group] for group in scene_groups(matches, len(names))]
     precision, recall = precision_and_recall(found, truth)
     assert precision >= 0.98
-    assert recall >= 0.85
+    assert recall >= 0.92

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ccbuild.duplicates import shortlist as module
-from ccbuild.duplicates.shortlist import Codes, shortlist, tag
+from ccbuild.duplicates.codes import CODE, PHOTO_SHIFT
+from ccbuild.duplicates.shortlist import Codes, shortlist
 
 
 @pytest.mark.parametrize("part", [10**6, 1000, 10], ids=["whole", "in a few parts", "in the most parts"])
@@ -14,8 +15,8 @@ def test_photos_with_nearly_equal_codes_find_each_other(part, monkeypatch):
     scenes = rng.integers(0, 2**64, (40, 50), np.uint64)
     for photo in range(80):
         noise = np.packbits(rng.random((50, 64)) < 0.04).view(np.uint64)
-        codes.add(scenes[photo % 40] ^ noise, tag(photo, np.ones(50, complex)))
+        codes.add(np.array([(code, photo << PHOTO_SHIFT) for code in scenes[photo % 40] ^ noise], CODE))
 
-    pairs = shortlist(codes, np.arange(80), length=3, fewest_votes=25)
+    found, _ = shortlist(codes, np.arange(80), fewest_votes=50)
 
-    assert pairs == {(photo, photo + 40) for photo in range(40)}
+    assert found[["first", "second"]].tolist() == [(photo, photo + 40) for photo in range(40)]
