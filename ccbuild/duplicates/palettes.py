@@ -9,6 +9,7 @@ from ccbuild.duplicates.fingerprints import Fingerprint
 
 LIGHTNESS_BINS, HUE_BINS = 5, 14
 BLOCK = 2048  # photos compared at a time; among many more, every palette has a chance twin
+FEWEST_SCENES = 50  # among fewer, unrelated photos stand out too
 NEAREST = 4
 STRANGERS = slice(2, 6)  # places, in a photo's ranking, that are unlikely to be further views of its scene
 
@@ -38,7 +39,7 @@ def alike_in_colour(
     With each comes the logarithm of how much nearer they are to each other than to strangers.
     """
     for block in np.array_split(np.array(photos, int), len(photos) // BLOCK + 1):
-        if len(set(groups[block])) <= STRANGERS.stop:
+        if len(set(groups[block])) < FEWEST_SCENES:
             continue
         palettes = np.array([palette(fingerprints[photo].swatch) for photo in block.tolist()], np.float64)
         distances = (1.02 - palettes @ palettes.T).round(6)  # never 0, so that ratios stay modest
