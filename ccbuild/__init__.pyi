@@ -3,6 +3,7 @@ from .charts.finding import find_charts as find_charts
 from .charts.reading import centres_from_corners as centres_from_corners
 from .charts.reading import read_chart as read_chart
 from .composites.on_the_fly import RelightingDataset as RelightingDataset
+from .datasets.pair_dataset import PairDataset as PairDataset
 from .drops import Summary as Summary
 from .errors import CcbuildError as CcbuildError
 from .errors import InputError as InputError
@@ -23,6 +24,7 @@ from .recipes.propose_masks import propose_masks as propose_masks
 from .recipes.rank import rank as rank
 from .recipes.review import review as review
 from .recipes.score import score as score
+from .recipes.study import study as study
 from .recipes.validate import validate as validate
 from .training.run import load_model as load_model
 

@@ -24,6 +24,7 @@ COMMANDS = [
     training.validate,
     training.harmonize,
     evaluation.score,
+    evaluation.study,
     evaluation.rank,
     photos.find_duplicates,
 ]

@@ -1,4 +1,4 @@
-"""Results as plain tables on standard output."""
+"""Results as tables on standard output."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,6 +9,17 @@ from ccbuild_cli.console import printable
 
 if TYPE_CHECKING:
     from ccbuild.evaluation.scoreboard import Scoreboard
+    from ccbuild.reports.tables import Table
+
+FORMATS = ("text", "markdown", "latex", "csv")
+
+format_option = click.option(
+    "--format",
+    "table_format",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    default=FORMATS[0],
+    help="How to print the table.",
+)
 
 
 def show_table(rows: Sequence[Sequence[str]], labels: int) -> None:
@@ -20,14 +31,23 @@ def show_table(rows: Sequence[Sequence[str]], labels: int) -> None:
         click.echo("  ".join(cells).rstrip())
 
 
+def show_as(table: "Table", table_format: str) -> None:
+    if table_format == "text":
+        show_table(table.rows, table.labels)
+        click.echo(printable(table.caption))
+    else:
+        show_lines(getattr(table, table_format)())
+
+
+def show_lines(text: str) -> None:
+    click.echo("\n".join(map(printable, text.splitlines())))
+
+
 def show_scoreboard(board: "Scoreboard") -> None:
-    rows = [["", "", "pairs", "MSE", "fMSE", "95% interval", "PSNR", "SSIM", "fSSIM"]]
-    for group in board.groups:
-        name, pairs = group.name, str(group.pairs)
-        for method, (mse, fmse, psnr, ssim, fssim) in group.means.items():
-            spread = "{:.1f} to {:.1f}".format(*group.intervals[method]["fmse"]) if group.intervals else "-"
-            figures = f"{mse:.2f}", f"{fmse:.2f}", spread, f"{psnr:.2f}", f"{ssim:.4f}", f"{fssim:.4f}"
-            rows.append([name, method.replace("_", " "), pairs, *figures])
-            name = pairs = ""
-    show_table(rows, labels=2)
-    click.echo(board.conventions)
+    """Print the scores of `validate`, whose methods have names of ccbuild's own."""
+    from ccbuild.reports.tables import score_table
+
+    table = score_table(board)
+    for row in table.rows:
+        row[1] = row[1].replace("_", " ")
+    show_as(table, "text")

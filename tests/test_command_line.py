@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import ccbuild
 from ccbuild_cli.main import COMMANDS, main
 
-ONLY_ON_THE_TERMINAL = {"as_json", "open_page"}
+ONLY_ON_THE_TERMINAL = {"as_json", "open_page", "table_format", "list_votes"}
 
 
 def run(*arguments):
@@ -64,6 +64,8 @@ def test_a_run_names_what_it_skipped_and_closes_with_counts(project):
         ("validate nowhere -o out", 1, "nowhere"),
         ("score nowhere", 1, "nowhere"),
         ("harmonize run nowhere.jpg a.png -o b.png", 1, "nowhere"),
+        ("study nowhere a b -o out", 1, "nowhere"),
+        ("study . a -o out", 1, "two or more folders"),
         ("rank nowhere.csv", 1, "nowhere.csv"),
         ("find-duplicates nowhere", 1, "nowhere"),
         ("review nowhere --masks masks", 1, "nowhere"),

@@ -62,10 +62,16 @@ def read_composite(
 
 
 def _read_square(path: Path, side: int | None, filter: Filter, exact: bool) -> tuple[np.ndarray, Size]:
-    at_least = None if exact or side is None else OVERSAMPLING * side
+    picture, size = read_reduced(path, None if exact else side)
+    return square_picture(picture, side, filter), size
+
+
+def read_reduced(path: Path, side: int | None) -> tuple[np.ndarray, Size]:
+    """Return a uint8 picture with detail enough for a square of `side`, and its size in the file."""
+    at_least = None if side is None else OVERSAMPLING * side
     picture = to_uint8(read_photo(path, at_least))
     may_be_reduced = at_least and max(size_of(picture)) >= at_least
-    return square_picture(picture, side, filter), photo_size(path) if may_be_reduced else size_of(picture)
+    return picture, photo_size(path) if may_be_reduced else size_of(picture)
 
 
 def stream_triples(

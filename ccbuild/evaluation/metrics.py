@@ -27,6 +27,8 @@ class Preset:
     epsilon: float = 0.0
     ssim_range: float = 255.0  # the range that SSIM's two constants are scaled to
     saved_as_jpeg: bool = False
+    real_background: bool = False  # whether the result's background is replaced by the real image's
+    ssim_border: int = 0  # pixels that SSIM's mean leaves out on each side
 
     def describe(self, side: int | None) -> str:
         """Return the sentence that goes with every result."""
@@ -48,6 +50,15 @@ ISSAM = Preset(
     peak="maximum of the real image",
     epsilon=1e-6,
 )
+PCTNET = Preset(
+    "pctnet",
+    "bilinear resizing without antialiasing, soft masks, errors in the background left out, peak 255, "
+    "standard SSIM constants, SSIM without a 5 px border",
+    filter="aliased bilinear",
+    epsilon=1e-6,
+    real_background=True,
+    ssim_border=RADIUS,
+)
 IIH_COMPOSITES = Preset(
     "iih", "bicubic resizing, nearest for masks, peak 255, SSIM constants for 0-1 data", ssim_range=1.0
 )
@@ -63,7 +74,7 @@ IIH_RESULTS = Preset(
 def find_preset(name: str, *, for_composites: bool) -> Preset:
     """Return the preset of that name. IIH's script treats composites and a model's results differently."""
     iih = IIH_COMPOSITES if for_composites else IIH_RESULTS
-    presets = {preset.name: preset for preset in (STANDARD, DOVENET, ISSAM, iih)}
+    presets = {preset.name: preset for preset in (STANDARD, DOVENET, ISSAM, PCTNET, iih)}
     return presets[name]
 
 
@@ -77,15 +88,23 @@ class Scores(NamedTuple):
 
 def measure(result: np.ndarray, real: np.ndarray, mask: np.ndarray, preset: Preset = STANDARD) -> Scores:
     """Score a (height, width, 3) uint8 result against the real image; `mask` holds weights on 0-1."""
+    if preset.real_background:
+        result = cv2.copyTo(result, (mask > 0).view(np.uint8), real.copy())
+    rows, columns = (_within_border(length, preset.ssim_border) for length in mask.shape)
     # Squared error and 1 - SSIM, each summed over the picture and over the foreground.
     sums = np.zeros((2, 2))
     for outer, inner in _tiles_that_differ(result, real):
         a, b = result[outer].astype(np.float64), real[outer].astype(np.float64)
-        weights = mask[outer][inner].astype(np.float64).ravel()
-        for row, loss in zip(sums, ((a - b) ** 2, 1 - ssim_map(a, b, preset.ssim_range)), strict=True):
-            pixels = loss[inner].reshape(-1, 3)
-            row += pixels.sum(), (weights @ pixels).sum()
-    counts = real.size, 3 * float(mask.sum(dtype=np.float64)) + preset.epsilon
+        squares = (a - b) ** 2
+        if preset.real_background:  # a soft mask blends the two
+            a = b + mask[outer][..., None] * (a - b)
+        inside = mask[outer][inner].astype(np.float64).ravel()
+        counted = np.outer(rows[outer[0]], columns[outer[1]])[inner].ravel()
+        squares, losses = (x[inner].reshape(-1, 3) for x in (squares, 1 - ssim_map(a, b, preset.ssim_range)))
+        sums[0] += (inside @ squares if preset.real_background else squares).sum(), (inside @ squares).sum()
+        sums[1] += (counted @ losses).sum(), (inside @ losses).sum()
+    foreground = 3 * float(mask.sum(dtype=np.float64)) + preset.epsilon
+    counts = (real.size, foreground), (3 * rows.sum() * columns.sum(), foreground)
     (mse, fmse), (unlike, foreground_unlike) = (sums / counts).tolist()
     psnr = _psnr(mse + preset.epsilon, _peak(result, real, preset))
     return Scores(mse, fmse, psnr, 1 - unlike, 1 - foreground_unlike)
@@ -99,6 +118,14 @@ def ssim_map(a: np.ndarray, b: np.ndarray, value_range: float = 255.0) -> np.nda
     covariance = 2 * _local_mean(a * b) - product
     variance = _local_mean(a * a + b * b) - squares
     return (product + c1) * (covariance + c2) / ((squares + c1) * (variance + c2))
+
+
+def _within_border(length: int, border: int) -> np.ndarray:
+    """Return 1 for the rows or columns that count, which is all of them in a picture that is all border."""
+    weights = np.ones(length)
+    if length > 2 * border:
+        weights[:border] = weights[length - border :] = 0
+    return weights
 
 
 def _local_mean(values: np.ndarray) -> np.ndarray:

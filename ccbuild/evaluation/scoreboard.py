@@ -1,8 +1,8 @@
-"""Means of many pairs' scores, by subset and by foreground share, with intervals."""
+"""Means of many pairs' scores, by subset and by foreground share, with intervals and differences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Scored:
     scores: dict[str, Scores]  # by method
 
 
+class Difference(NamedTuple):
+    """A method's mean less the baseline's, on the same pairs."""
+
+    mean: float
+    interval: Interval | None  # a single scene has none
+
+
 @dataclass(frozen=True)
 class Group:
     name: str
@@ -32,12 +39,17 @@ class Group:
     scenes: int
     means: dict[str, Scores]  # by method
     intervals: dict[str, dict[str, Interval]]  # by method and metric; a single scene has none
+    differences: dict[str, dict[str, Difference]] = field(default_factory=dict)  # by method and metric
 
     def to_json(self) -> dict[str, Any]:
-        counts = {"pairs": self.pairs, "scenes": self.scenes}
-        return (
-            {method: m._asdict() for method, m in self.means.items()} | counts | {"intervals": self.intervals}
-        )
+        content: dict[str, Any] = {method: means._asdict() for method, means in self.means.items()}
+        content |= {"pairs": self.pairs, "scenes": self.scenes, "intervals": self.intervals}
+        if self.differences:
+            content["differences"] = {
+                method: {metric: difference._asdict() for metric, difference in by_metric.items()}
+                for method, by_metric in self.differences.items()
+            }
+        return content
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Scoreboard:
     overall: Group
     subsets: list[Group]
     shares: list[Group]
+    baseline: str | None = None  # the method from which the others' differences are taken
 
     @property
     def groups(self) -> list[Group]:
@@ -60,16 +73,17 @@ class Scoreboard:
         }
 
 
-def tabulate(rows: Sequence[Scored], conventions: str) -> Scoreboard:
+def tabulate(rows: Sequence[Scored], conventions: str, baseline: str | None = None) -> Scoreboard:
     subsets = {
         name: [r for r in rows if r.pair.subset == name] for name in sorted({r.pair.subset for r in rows})
     }
     shares = {name: [r for r in rows if low <= r.share < high] for name, (low, high) in SHARES.items()}
     return Scoreboard(
         conventions,
-        _summarise(ALL, rows),
-        [_summarise(name, members) for name, members in subsets.items()],
-        [_summarise(name, members) for name, members in shares.items() if members],
+        _summarise(ALL, rows, baseline),
+        [_summarise(name, members, baseline) for name, members in subsets.items()],
+        [_summarise(name, members, baseline) for name, members in shares.items() if members],
+        baseline,
     )
 
 
@@ -92,13 +106,28 @@ def interval(resampled: np.ndarray) -> Interval:
     return low, high
 
 
-def _summarise(name: str, rows: Sequence[Scored]) -> Group:
-    scenes = [row.pair.scene for row in rows]
-    means, intervals = {}, {}
-    for method in rows[0].scores:
-        values = np.array([row.scores[method] for row in rows])
-        means[method] = Scores(*values.mean(0).tolist())
-        if len(set(scenes)) > 1:
-            resampled = resampled_means(values, scenes).T
-            intervals[method] = dict(zip(Scores._fields, map(interval, resampled), strict=True))
-    return Group(name, len(rows), len(set(scenes)), means, intervals)
+def _summarise(name: str, rows: Sequence[Scored], baseline: str | None) -> Group:
+    scenes, methods = [row.pair.scene for row in rows], list(rows[0].scores)
+    values = np.array([[row.scores[method] for method in methods] for row in rows])
+    means = dict(zip(methods, values.mean(0), strict=True))
+    # Every method meets the same draws, which is what pairs their differences.
+    drawn = resampled_means(values.reshape(len(rows), -1), scenes).T
+    resampled = dict(zip(methods, np.split(drawn, len(methods)), strict=True))
+    count = len(set(scenes))
+
+    def intervals(by_metric: np.ndarray) -> dict[str, Interval]:
+        return dict(zip(Scores._fields, map(interval, by_metric), strict=True)) if count > 1 else {}
+
+    def differences(method: str, other: str) -> dict[str, Difference]:
+        spans = intervals(resampled[method] - resampled[other])
+        gaps = zip(Scores._fields, (means[method] - means[other]).tolist(), strict=True)
+        return {metric: Difference(gap, spans.get(metric)) for metric, gap in gaps}
+
+    return Group(
+        name,
+        len(rows),
+        count,
+        {method: Scores(*means[method].tolist()) for method in methods},
+        {method: intervals(resampled[method]) for method in methods if count > 1},
+        {method: differences(method, baseline) for method in methods if baseline and method != baseline},
+    )

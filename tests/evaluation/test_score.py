@@ -1,7 +1,10 @@
+import csv
+import io
 import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,9 +17,11 @@ from skimage import metrics
 
 import ccbuild
 from ccbuild.errors import InputError
-from ccbuild.evaluation.metrics import DOVENET, IIH_COMPOSITES, ISSAM, measure
+from ccbuild.evaluation.metrics import DOVENET, IIH_COMPOSITES, ISSAM, PCTNET, measure
 from ccbuild.evaluation.scoreboard import interval, resampled_means
 from ccbuild_cli.main import main
+
+RENDERED = Path(__file__).parents[1] / "fixtures/format-1/dataset/HChecker"
 
 
 def write_flat(root, masks, errors, subset="Flat"):
@@ -64,12 +69,28 @@ def test_metrics_equal_scikit_images(seed, height, width):
     assert measure(result, real, inside.astype(np.float32)) == pytest.approx(expected, rel=1e-9)
 
 
-def test_metrics_equal_the_iih_authors(waves):
-    a, b = (np.floor(255 * picture).astype(np.uint8) for picture in waves[:2])
-    assert measure(a, b, waves[2], IIH_COMPOSITES) == pytest.approx(
+def test_metrics_equal_the_iih_authors():
+    y, x, c = np.ogrid[:256, :256, :3]
+    mask = ((y >= 61) & (y < 170) & (x >= 35) & (x < 141)).astype(np.float32)
+    real = 0.5 + 0.4 * np.sin(0.05 * (c + 1) * x + 0.03 * y + c)
+    a, b = (np.floor(255 * p).astype(np.uint8) for p in (real * (1 - 0.3 * mask.astype(float)), real))
+    assert measure(a, b, mask[..., 0], IIH_COMPOSITES) == pytest.approx(
         (345.12, 1957.5, 22.751, 0.9583, 0.8235), 1e-4
     )
-    assert measure(a, b, waves[2])[3:] == pytest.approx((0.9682, 0.8641), 1e-4)
+    assert measure(a, b, mask[..., 0])[3:] == pytest.approx((0.9682, 0.8641), 1e-4)
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(12, 200), st.integers(12, 200))
+def test_the_pctnet_preset_leaves_out_the_background_and_the_border(seed, height, width):
+    random = np.random.default_rng(seed)
+    result, real = random.integers(0, 256, (2, height, width, 3), np.uint8)
+    soft = cv2.resize(random.uniform(-1, 2, (4, 4)).astype(np.float32), (width, height)).clip(0, 1)
+    weights, error = soft[..., None].astype(float), result.astype(float) - real
+    mse = np.mean(weights * error**2)
+    options = {"channel_axis": 2, "gaussian_weights": True, "use_sample_covariance": False, "data_range": 255}
+    ssim = metrics.structural_similarity(real + weights * error, real.astype(float), **options)
+    expected = mse, mse / weights.mean(), 10 * np.log10(255**2 / mse), ssim
+    assert measure(result, real, soft, PCTNET)[:4] == pytest.approx(expected, rel=1e-6)
 
 
 def test_each_script_has_its_own_peak():
@@ -132,20 +153,97 @@ def test_predictions_are_found_by_subset_and_none_may_be_missing(tmp_path):
         ccbuild.score(dataset, tmp_path / "out", size="full")
 
 
-def test_the_iih_preset_does_to_results_what_its_test_script_does(tiny, tmp_path):
+def test_the_iih_preset_does_to_results_what_its_test_script_does(tmp_path):
     def as_saved(source, name):
         Image.open(source).resize((256, 256), Image.Resampling.BILINEAR).save(tmp_path / name, quality=100)
         return np.array(Image.open(tmp_path / name))
 
     errors = [
         metrics.mean_squared_error(
-            as_saved(tiny / f"Toy/composite_images/p_{n}_1_1.jpg", f"p_{n}_1_1_harmonized.jpg"),
-            as_saved(tiny / f"Toy/real_images/p_{n}.jpg", f"p_{n}_1_1_real.jpg"),
+            as_saved(pair.composite, f"{pair.composite.stem}_harmonized.jpg"),
+            as_saved(pair.real, f"{pair.composite.stem}_real.jpg"),
         )
-        for n in (0, 4, 8)
+        for pair in (row.pair for row in ccbuild.score(RENDERED).rows)
     ]
-    for predictions in (tmp_path, tiny / "Toy/composite_images"):
-        assert ccbuild.score(tiny, predictions, preset="iih").scores["mse"] == pytest.approx(np.mean(errors))
+    for predictions in (tmp_path, RENDERED / "composite_images", lambda composite, mask: composite):
+        scores = ccbuild.score(RENDERED, predictions=predictions, preset="iih", baseline="composite").scores
+        assert scores["mse"] == pytest.approx(np.mean(errors))
+        assert scores["composite"] == ccbuild.score(RENDERED, preset="iih").scores["composite"]
+
+
+@pytest.fixture
+def compared(tmp_path):
+    """Twenty scenes that differ greatly, on each of which the fMSE of b/out is that of a/out less 2e - 1."""
+    errors = np.arange(11, 51, 2)
+    dataset = write_flat(tmp_path / "set", [stripe(9, 20)] * 20, errors.tolist())
+    for name, gain in (("a", 0), ("b", 1)):
+        write_flat(tmp_path / name, [stripe(9, 20)] * 20, (errors - 10 - gain).tolist(), "out")
+    return dataset, tmp_path / "a/out", tmp_path / "b/out"
+
+
+def test_differences_are_paired(compared):
+    scores = ccbuild.score(compared[0], compared[1:], size="full").scores
+    assert (scores["methods"], scores["baseline"]) == (["composite", "a/out", "b/out"], "a/out")
+    gaps = 1 - 2 * np.arange(1, 41, 2)
+    difference = scores["differences"]["b/out"]["fmse"]
+    assert difference["mean"] == pytest.approx(gaps.mean())
+    margin = 1.96 * gaps.std() / np.sqrt(20)
+    assert difference["interval"] == pytest.approx((gaps.mean() - margin, gaps.mean() + margin), abs=1.5)
+    assert np.ptp(scores["intervals"]["b/out"]["fmse"]) > 10 * 2 * margin
+
+
+def test_a_function_scores_as_its_saved_results_do(compared):
+    calls = []
+
+    def darken(composite, mask):
+        calls.append(set(np.unique(mask)))
+        composite[mask > 0] -= 10  # in place, which the next function must not see
+        return composite
+
+    methods = {"files": compared[1], "darken": darken, "floats": lambda composite, mask: composite / 255}
+    scores = ccbuild.score(compared[0], methods, size=20).scores
+    assert scores["darken"] == scores["files"] != scores["composite"] == scores["floats"]
+    assert calls == [{0, 255}] * 20
+    assert ccbuild.score(compared[0], darken, size="full").scores["model"] == scores["files"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"predictions": lambda composite, mask: composite * 1.0}, r"model for Flat/0_1_1\.png.*on 0-1"),
+        ({"predictions": lambda composite, mask: composite * np.nan}, "NaN"),
+        ({"predictions": lambda composite, mask: composite[1:]}, "shape"),
+        ({"predictions": lambda composite, mask: None}, "not NoneType"),
+        ({"predictions": [1]}, "folders or functions"),
+        ({"predictions": ["a", "b"], "names": ["x"]}, "2 methods but 1 names"),
+        ({"predictions": {"x": "a", "X": "b"}}, "used twice"),
+        ({"predictions": {"pairs": "a"}}, "reserved"),
+        ({"predictions": ["a", "b"], "baseline": "c"}, "Choose from: composite, a, b"),
+    ],
+)
+def test_unusable_methods_are_explained(options, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        ccbuild.score(write_flat(tmp_path, [stripe(9)], [10]), **options)
+
+
+def test_each_format_holds_the_figures_and_keeps_names_as_text(compared):
+    def printed(form):
+        names = ["--name", "=a|b", "--name", "x_1 & 5%"]
+        arguments = ["score", *map(str, compared), "--size", "full", *names, "--format", form]
+        return CliRunner().invoke(main, arguments, catch_exceptions=False).stdout
+
+    assert "x_1 & 5%" in printed("text")
+    assert r"|  | =a\|b |  | 239.85 | 533.00 |" in printed("markdown")
+    assert r" & x\_1 \& 5\% &  & \textbf{222.30} & \textbf{494.00} &" in printed("latex")
+    first, second = list(csv.DictReader(io.StringIO(printed("csv"))))[1:3]
+    assert (first["method"], float(second["fmse_difference"])) == ("'=a|b", -39)
+
+
+def test_a_subset_that_the_roots_lists_lack_is_named(tmp_path):
+    dataset = write_flat(write_flat(tmp_path, [stripe(9)], [10], "A"), [stripe(9)], [20], "B")
+    (dataset / "IHD_test.txt").write_text("A/composite_images/0_1_1.png\n")
+    assert "The subset B is left out" in CliRunner().invoke(main, ["score", str(dataset)]).stderr
+    assert ccbuild.score(dataset, subsets=["A", "B"]).notes == []
 
 
 def test_intervals_follow_the_scenes_and_not_the_pairs():
@@ -156,5 +254,5 @@ def test_intervals_follow_the_scenes_and_not_the_pairs():
 
 
 def test_scoring_and_ranking_do_not_load_torch():
-    code = "import sys, ccbuild; ccbuild.score, ccbuild.rank; sys.exit('torch' in sys.modules)"
+    code = "import sys, ccbuild; ccbuild.score, ccbuild.study, ccbuild.rank; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
