@@ -99,7 +99,7 @@ def measure(result: np.ndarray, real: np.ndarray, mask: np.ndarray, preset: Pres
         if preset.real_background:  # a soft mask blends the two
             a = b + mask[outer][..., None] * (a - b)
         inside = mask[outer][inner].astype(np.float64).ravel()
-        counted = np.outer(rows[outer[0]], columns[outer[1]])[inner].ravel()
+        counted = np.outer(rows[outer[0]][inner[0]], columns[outer[1]][inner[1]]).ravel()
         squares, losses = (x[inner].reshape(-1, 3) for x in (squares, 1 - ssim_map(a, b, preset.ssim_range)))
         sums[0] += (inside @ squares if preset.real_background else squares).sum(), (inside @ squares).sum()
         sums[1] += (counted @ losses).sum(), (inside @ losses).sum()

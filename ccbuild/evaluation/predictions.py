@@ -14,7 +14,7 @@ SUFFIX = "_harmonized"  # as the test scripts of IIH, iSSAM and PCT-Net name the
 
 
 def tidy_name(name: str) -> str:
-    """Return a method's name with plain spacing. Names that then differ only in case are one method."""
+    """Return a name with plain letters and spacing. Two that then differ only in case are the same."""
     return " ".join(unicodedata.normalize("NFKC", name).split())
 
 

@@ -1,11 +1,12 @@
 """Read votes: files that the page of `study` saved, or anyone's table of winners and losers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +30,10 @@ NEVER_A_COUNT = re.compile(r"(.*_)?(id|index|trial|round|time|timestamp|date|dur
 NUMBER = re.compile(r"[\d.,]+")
 
 
-class Vote(NamedTuple):
-    rater: str  # empty if it is not known, as is the picture
-    picture: str
-    winner: str
-    loser: str
-    times: float
+# A rater and a picture, which may be empty, the winner, the loser and the count.
+Vote = tuple[str, str, str, str, float]
+# For a vote that the study page saved: its time, and the codes of the two results.
+Saved = tuple[str, frozenset[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +74,12 @@ def read_votes(paths: Sequence[Path], count_column: str | None = None) -> Votes:
     def number(name: str) -> int:
         return methods.setdefault(tidy_name(name).casefold(), (len(methods), tidy_name(name)))[0]
 
-    read = [vote for file in files for vote in _read(file, count_column, len(files) > 1, notes)]
-    votes = list(_without_repeats(read, notes))
-    if not any(vote.times for vote in votes):
+    read = (vote for file in files for vote in _read(file, count_column, len(files) > 1, notes))
+    votes = _without_repeats(read, notes)
+    raters, pictures, counts = [v[0] for v in votes], [v[1] for v in votes], [v[4] for v in votes]
+    if not any(counts):
         raise InputError(f"{name_files(paths)}: holds no votes. Give each a row: winner,loser.")
-    raters, pictures, _, _, counts = zip(*votes, strict=True)
-    winners, losers = np.array([(number(vote.winner), number(vote.loser)) for vote in votes]).T
+    winners, losers = np.array([number(name) for vote in votes for name in vote[2:4]]).reshape(-1, 2).T
     if len(methods) > MOST_METHODS:
         raise InputError(f"{name_files(paths)}: names {len(methods)} methods; the limit is {MOST_METHODS}.")
     names = [name for _, name in methods.values()]
@@ -95,8 +94,7 @@ def name_files(paths: Sequence[Path]) -> str:
 
 def _read(
     path: Path, count_column: str | None, is_one_of_several: bool, notes: list[str]
-) -> Iterator[tuple[Vote, Row | None]]:
-    """Yield each vote, with its row if the study page wrote that."""
+) -> Iterator[tuple[Vote, Saved | None]]:
     rows = read_table(path, ("winner", "loser"))
     columns = [
         name for name in {name: None for row in rows for name in row.cells} if name not in ("winner", "loser")
@@ -112,22 +110,34 @@ def _read(
     if rows and (is_a_rater := is_one_of_several and not rater and count is None):
         notes.append("Each file of single votes with no column 'rater' is taken for one rater's.")
 
-    @cache
-    def method(cell: str) -> tuple[str, str]:
-        return (name := decode_method(cell)), tidy_name(name).casefold()
-
+    outcome = cache(_outcome)
     for row in rows:
+        cells = row.get("winner"), row.get("loser")
         try:
-            (winner, first), (loser, second) = method(row.get("winner")), method(row.get("loser"))
+            winner, loser = outcome(*cells)
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from error
-        if not (first and second):
-            raise InputError(f"{row.place}: needs both a winner and a loser.")
-        if first == second:
-            raise InputError(f"{row.place}: '{winner}' is both winner and loser. Remove the row.")
-        who, what = row.get(rater) if rater else str(path) * is_a_rater, row.get(picture) if picture else ""
-        vote = Vote(who, what, winner, loser, 1 if count is None else _count(row, count))
-        yield vote, row if who and winner != row.get("winner") else None
+        who = row.get(rater) if rater else str(path) if is_a_rater else ""
+        vote = (
+            who,
+            row.get(picture) if picture else "",
+            winner,
+            loser,
+            1 if count is None else _count(row, count),
+        )
+        yield (
+            vote,
+            (row.get("time"), frozenset(map(str.lower, cells))) if who and winner != cells[0] else None,
+        )
+
+
+def _outcome(*cells: str) -> tuple[str, str]:
+    winner, loser = map(decode_method, cells)
+    if not (winner and loser):
+        raise InputError("needs both a winner and a loser.")
+    if tidy_name(winner).casefold() == tidy_name(loser).casefold():
+        raise InputError(f"'{winner}' is both winner and loser. Remove the row.")
+    return winner, loser
 
 
 def _find_count(
@@ -176,13 +186,15 @@ def _count(row: Row, column: str) -> float:
     return count
 
 
-def _without_repeats(votes: list[tuple[Vote, Row | None]], notes: list[str]) -> Iterator[Vote]:
+def _without_repeats(read: Iterable[tuple[Vote, Saved | None]], notes: list[str]) -> list[Vote]:
     """A rater who saves twice sends the earlier votes again. The latest answer to a trial counts."""
-    saved = sorted(((vote, row) for vote, row in votes if row), key=lambda each: each[1].get("time"))
-    latest = {
-        (v.rater, frozenset((row.get("winner").lower(), row.get("loser").lower()))): v for v, row in saved
-    }
-    if len(latest) < len(saved):
-        notes.append(f"{len(saved) - len(latest)} votes were saved more than once. Each counts once.")
-    yield from (vote for vote, row in votes if row is None)
-    yield from latest.values()
+    votes, from_page = [], []
+    for vote, saved in read:
+        if saved:
+            from_page.append((*saved, vote))
+        else:
+            votes.append(vote)
+    latest = {(vote[0], codes): vote for _, codes, vote in sorted(from_page, key=itemgetter(0))}
+    if len(latest) < len(from_page):
+        notes.append(f"{len(from_page) - len(latest)} votes were saved more than once. Each counts once.")
+    return [*votes, *latest.values()]

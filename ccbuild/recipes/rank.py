@@ -6,6 +6,7 @@ import numpy as np
 
 from ccbuild.errors import InputError
 from ccbuild.evaluation import ranking
+from ccbuild.evaluation.predictions import tidy_name
 from ccbuild.evaluation.votes import Votes, name_files, read_votes
 from ccbuild.options import takes
 from ccbuild.options.evaluation import RankOptions
@@ -84,7 +85,7 @@ def _units(votes: Votes, notes: list[str]) -> dict[str, np.ndarray]:
     for noun, labels in {"rater": votes.raters, "picture": votes.pictures}.items():
         if not any(labels):
             continue
-        names, unit_of = np.unique(labels, return_inverse=True)
+        names, unit_of = np.unique([tidy_name(label).casefold() for label in labels], return_inverse=True)
         if not names[0]:
             notes.append(f"Some votes name no {noun}, so {noun}s are not resampled.")
         elif len(names) == 1:

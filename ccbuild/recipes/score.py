@@ -100,7 +100,8 @@ def _methods(options: ScoreOptions) -> tuple[dict[str, Path | Function], str | N
             f"There is no method {options.baseline!r} to be the --baseline. "
             f"Choose from: {', '.join([COMPOSITE, *names])}."
         )
-    return dict(zip(names, sources, strict=True)), options.baseline or (names[0] if names[1:] else None)
+    baseline = options.baseline or (names[0] if len(names) > 1 else None)
+    return dict(zip(names, sources, strict=True)), baseline if names else None
 
 
 def _predictions(folder: Path, pairs: Sequence[ListedPair]) -> dict[str, Path]:

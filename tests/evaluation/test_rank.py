@@ -59,6 +59,11 @@ def test_intervals_follow_the_raters_or_pictures_that_disagree(unit, votes):
     assert ccbuild.rank([files[0].parent, files[1]]) == ranking
 
 
+def test_a_raters_name_may_be_typed_in_any_way(votes):
+    ranking = ccbuild.rank(votes("Participant ID,winner,loser\nZo\u00eb,a,b\nZOE\u0308 ,b,a\nBo,a,b\n"))
+    assert "resampling 2 raters" in ranking.conventions
+
+
 def test_files_that_name_no_rater_are_one_each(votes):
     files = [votes("winner,loser\n" + f"{outcome}\n" * 20, f"{outcome}.csv") for outcome in ("a,b", "b,a")]
     ranking = ccbuild.rank(files)
