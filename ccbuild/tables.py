@@ -4,20 +4,25 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from filelock import FileLock
+
 from ccbuild.errors import InputError
-from ccbuild.jobs.files import read_text
+from ccbuild.jobs.files import STATE_FOLDER, read_text, write_atomically
 
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 50
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'", " ")  # a space would be lost on reading
 
 MAX_BYTES = 2**20
 NUMBER = re.compile(r"[-+\u2212]?(\d|[.,]\d)")
+
+Cells = Mapping[str, str]  # by column
 
 
 @dataclass(frozen=True)
@@ -109,43 +114,48 @@ def unescape_cell(cell: str) -> str:
 
 
 def edited_table(
-    path: Path, key: str, name: str, means_it: Callable[[str], bool], cells: Mapping[str, str]
+    path: Path, key: str, edit: Callable[[Cells], Cells | None], added: Sequence[Cells] = ()
 ) -> str:
-    """Return the file's text with `cells`, by column, set for the rows whose `key` column `means_it`.
+    """Return the text of a file that has a column `key`, with its rows edited and others `added`.
 
-    The first such row takes the values and the others lose theirs; with none, a row `name` is added.
-    A row that is left with nothing but its key goes. Missing columns are added.
+    `edit` gets each row, and returns it with any new values, or None to remove it. All else stays as typed.
     """
     lines = read_text(path).removesuffix("\n").split("\n")
     start, separator, header = find_header(path, lines, [key])
-    missing = [column for column, value in cells.items() if value and column not in header]
-    columns = header + missing
-    written = [*lines[:start], separator.join([lines[start], *missing])]
-    values = {
-        columns.index(column): escape_cell(value) for column, value in cells.items() if column in columns
-    }
-    key_at = columns.index(key)
-
-    def rewrite(row: list[str]) -> None:
-        row = row + [""] * (len(columns) - len(row))
-        row = [values.get(index, cell) for index, cell in enumerate(row)]
-        if any(cell.strip() for index, cell in enumerate(row) if index != key_at):
-            written.append(_line(row, separator))
-        values.update(dict.fromkeys(values, ""))
-
-    below = lines[start + 1 :]
+    columns = [name or f"#{index}" for index, name in enumerate(header)]
+    below, done = lines[start + 1 :], 0
     reader = csv.reader((f"{line}\n" for line in below), delimiter=separator, skipinitialspace=True)
-    done = 0
+    headers, written = [start], lines[: start + 1]
+
+    def write(typed: Cells, changes: Cells) -> None:
+        columns.extend(column for column, value in changes.items() if value and column not in columns)
+        row = [escape_cell(changes[name]) if name in changes else typed.get(name, "") for name in columns]
+        written.append(_line(row, separator))
+
     for row in reader:
-        source, done = below[done : reader.line_num], reader.line_num
-        if column_names(row) == header:
-            written.append(separator.join(["\n".join(source), *missing]))
-        elif len(row) > key_at and means_it(unescape_cell(row[key_at])):
-            rewrite(row)
-        else:
-            written += source
-    rewrite([""] * key_at + [escape_cell(name)])
+        source, done = "\n".join(below[done : reader.line_num]), reader.line_num
+        typed = dict(zip(columns[: len(header)], row, strict=False))
+        cells = {column: unescape_cell(cell) for column, cell in typed.items()}
+        if repeats_header := column_names(row) == header:
+            headers.append(len(written))
+        if repeats_header or not any(cells.values()) or (edited := edit(cells)) == cells:
+            written.append(source)
+        elif edited is not None:
+            write(typed, {column: value for column, value in edited.items() if value != cells.get(column)})
+    for new in added:
+        write({}, new)
+    for index in headers:
+        written[index] = separator.join([written[index], *columns[len(header) :]])
     return "\ufeff" + "".join(f"{line}\n" for line in written).replace("\n", "\r\n")
+
+
+@contextmanager
+def editing(path: Path, columns: Sequence[str]) -> Iterator[None]:
+    """Keep ccbuild's other writers away from a table, which is begun with `columns` if need be."""
+    with FileLock(path.parent / STATE_FOLDER / f"{path.name}.lock"):
+        if not path.is_file() or not path.stat().st_size:
+            write_atomically(path, format_table(columns, []))
+        yield
 
 
 def _line(cells: Sequence[str], separator: str) -> str:

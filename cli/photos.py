@@ -28,13 +28,15 @@ def propose_masks(**arguments: Any) -> None:
 @command(ReviewOptions)
 @click.option("--open", "open_page", is_flag=True, help="Open the page in the browser.")
 def review(open_page: bool, **arguments: Any) -> None:
-    """Check charts, overrule verdicts and click masks, on a local page."""
+    """Check masks, charts and verdicts, or reject pairs, on a local page."""
     with ccbuild.review(**arguments) as server, suppress(KeyboardInterrupt):
         click.echo(server.url)
         console.say("Open that address in a browser. Changes are saved as you make them; Ctrl-C stops.")
         if open_page:
             click.launch(server.url)
         server.wait()
+    for note in server.notes:
+        console.say(note)
 
 
 @command(DuplicateOptions)

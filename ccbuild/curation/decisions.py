@@ -13,9 +13,9 @@ import numpy as np
 from ccbuild.charts.reading import centres_from_corners
 from ccbuild.errors import InputError
 from ccbuild.images.pixels import Box
-from ccbuild.jobs.files import STATE_FOLDER, digest, fold, write_atomically
+from ccbuild.jobs.files import digest, fold, write_atomically
 from ccbuild.names import without_suffix
-from ccbuild.tables import Row, edited_table, format_table, parse_number, read_table
+from ccbuild.tables import Cells, Row, edited_table, editing, format_table, parse_number, read_table
 
 COLUMNS = ("photo", "decision", "corners", "crop", "note")
 KEEP = {"keep": True, "kept": True, "drop": False, "dropped": False, "": None}
@@ -76,17 +76,22 @@ def write_decision(path: Path, ids: Mapping[str, str], photo: str, changes: Mapp
 
     Notes, other columns and other rows stay. A file that cannot be read is left alone.
     """
-    from filelock import FileLock
-
-    cells = {"decision" if name == "keep" else name: _format(value) for name, value in changes.items()}
+    values = {"decision" if name == "keep" else name: _format(value) for name, value in changes.items()}
     meant = _finder(ids)
-    name = photo if photo == photo.strip() and photo.isprintable() else ids[photo]
-    with FileLock(path.parent / STATE_FOLDER / f"{path.name}.lock"):
-        if not path.is_file() or path.stat().st_size == 0:
-            write_atomically(path, empty_decisions())
-        read_table(path, ["photo"])
-        text = edited_table(path, "photo", name, lambda typed: meant(typed) == [photo], cells)
-        write_atomically(path.resolve(), text)
+
+    def edit(cells: Cells) -> Cells | None:
+        """The photo's first row takes the values, and the others lose theirs. A row left bare goes."""
+        if meant(cells.get("photo", "")) != [photo]:
+            return cells
+        edited = {**cells, **values}
+        values.update(dict.fromkeys(values, ""))
+        return edited if any(value for column, value in edited.items() if column != "photo") else None
+
+    with editing(path, COLUMNS):
+        has_row = any(meant(row.get("photo")) == [photo] for row in read_table(path, ["photo"]))
+        name = photo if photo == photo.strip() and photo.isprintable() else ids[photo]
+        added = [] if has_row or not any(values.values()) else [{"photo": name, **values}]
+        write_atomically(path.resolve(), edited_table(path, "photo", edit, added))
 
 
 def _format(value: bool | Sequence[float] | None) -> str:

@@ -16,8 +16,6 @@ SPECK_SHARE = 0.02
 PINHOLE_SHARE = 0.005
 MAX_SHARE = 0.6  # of the picture; anything larger is its background
 LEAN_TO_WHOLE = 0.3
-MAX_PART = 0.7  # of an object
-SEAM = 2.0  # logits; a part is taken away a little wide, or a thread of its edge would stay
 SURE = 10.0  # a logit
 
 WINDOW_SIDE = 320  # GrabCut's time grows faster than its pixels
@@ -54,25 +52,6 @@ class Guess:
         logits = np.full(size[::-1], -SURE, np.float32)
         logits[window.slices] = cv2.resize(self.logits, window.size, interpolation=cv2.INTER_LINEAR)
         return Guess(logits, self.confidence)
-
-    def with_part(self, readings: Sequence["Guess"]) -> "Guess":
-        """Return the guess plus what a click points to. Its outline elsewhere stays exactly as it is."""
-        return Guess(np.maximum(self.logits, self._part(readings)), self.confidence)
-
-    def without_part(self, readings: Sequence["Guess"]) -> "Guess":
-        """Return the guess less what a click points to."""
-        return Guess(np.minimum(self.logits, -self._part(readings) - SEAM), self.confidence)
-
-    def _part(self, readings: Sequence["Guess"]) -> np.ndarray:
-        """Return the logits of the surest reading that is not simply this object, or else the smallest."""
-        own = self.logits > 0
-        parts = [cv2.resize(reading.logits, size_of(own)) for reading in readings]
-        swallowed = [np.count_nonzero(own & (part > 0)) / max(int(own.sum()), 1) for part in parts]
-        ranks = [
-            (share < MAX_PART, reading.confidence if share < MAX_PART else -share)
-            for reading, share in zip(readings, swallowed, strict=True)
-        ]
-        return parts[ranks.index(max(ranks))]
 
     def tidied(self, clicks: Sequence[tuple[float, float, bool]] = ()) -> "Guess":
         """Return the guess without specks and pinholes, but for those that were clicked on."""

@@ -27,6 +27,7 @@ Encode = Callable[[np.ndarray, int], Encoded]  # takes a picture, and the side a
 
 # Finding objects needs less detail than outlining them, and half of SAM's side takes a fifth of the time.
 SEARCH_SIDE, OUTLINE_SIDE = 512, 768
+PER_PHOTO = 2
 SURROUNDINGS = 0.2  # of the object's side, in the close-up
 SAME_OBJECT = 0.6  # IoU; below it the close-up has been read as something else
 MAX_OVERLAP = 0.1  # share of the smaller of two proposals
@@ -143,29 +144,40 @@ def _unlike_rim(descriptors: np.ndarray) -> np.ndarray:
     return 1 - np.sort(unit @ rim.T, axis=2)[..., -len(unit) // 2 :].mean(axis=2)
 
 
-def propose(picture: np.ndarray, encode: Encode, avoid: np.ndarray) -> list[Guess]:
-    """Return up to two separate objects of an RGB picture, best first, clear of the uint8 mask `avoid`."""
+def propose(
+    picture: np.ndarray,
+    encode: Encode,
+    avoid: np.ndarray,
+    taken: np.ndarray | None = None,
+    is_rejected: Callable[[Guess], bool] = lambda guess: False,
+    most: int = PER_PHOTO,
+) -> list[Guess]:
+    """Return separate objects of an RGB picture, best first.
+
+    They stay clear of the uint8 mask `avoid`, and at most touch the objects that are `taken` already.
+    """
     size = size_of(picture)
     candidates = find_candidates(picture, encode(picture, SEARCH_SIDE))
     scores = score(candidates)
     chosen: list[Guess] = []
-    best, best_score = np.zeros_like(avoid), -np.inf
+    others, best_score = np.zeros_like(avoid) if taken is None else taken, -np.inf
 
     def suits(mask: np.ndarray) -> bool:
-        area, shared = np.count_nonzero(mask), np.count_nonzero(mask & best)
-        apart = shared <= MAX_OVERLAP * min(area, np.count_nonzero(best))
+        area, shared = np.count_nonzero(mask), np.count_nonzero(mask & others)
+        apart = shared <= MAX_OVERLAP * min(area, np.count_nonzero(others))
         return bool(MIN_SHARE < area / mask.size < MAX_SHARE and apart and not (mask & avoid).any())
 
     for index in np.argsort(-scores, kind="stable"):
-        if len(chosen) == 2 or scores[index] < best_score - SECOND_WITHIN:
+        if len(chosen) == most or scores[index] < best_score - SECOND_WITHIN:
             break
         if candidates.traits["cut off"][index] > MAX_CUT_OFF:
             continue
         rough = candidates.guesses[index].tidied()
-        if suits(mask := rough.mask(size)):
+        if suits(mask := rough.mask(size)) and not is_rejected(rough):
             close = outline_closely(picture, mask, encode)
-            chosen.append(close if close and suits(close.mask(size)) else rough)
-            best, best_score = chosen[0].mask(size), max(best_score, scores[index])
+            if not is_rejected(guess := close if close and suits(close.mask(size)) else rough):
+                chosen.append(guess)
+                others, best_score = others | guess.mask(size), max(best_score, scores[index])
     return chosen
 
 

@@ -1,10 +1,8 @@
 """propose-masks: one or two foregrounds for each photo or scene, with no clicks."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ccbuild.curation import scenes
@@ -14,19 +12,19 @@ from ccbuild.curation.selection import revise
 from ccbuild.curation.work import MANIFEST, Photo, mask_owners, read_work_with_photos
 from ccbuild.drops import Drop, Reason, Summary, Tally
 from ccbuild.errors import InputError, MissingExtraError, import_extra
-from ccbuild.images.pixels import Box, Size, shrink, size_of, to_float
+from ccbuild.images.pixels import Box, shrink, to_float
 from ccbuild.images.reading import photo_size, read_photo
 from ccbuild.jobs.devices import device_name
 from ccbuild.jobs.files import STATE_FOLDER
-from ccbuild.jobs.parallel import run_tasks
-from ccbuild.masks.folder import MaskFolder
+from ccbuild.jobs.parallel import LazyList, run_tasks
+from ccbuild.masks.folder import MaskFolder, MaskState
 from ccbuild.masks.labelling import RECORD, Labelling, Maker, tool_name
+from ccbuild.masks.placing import PICTURE_SIDE, Wanted, on_photo
 from ccbuild.masks.prompts import Guess
-from ccbuild.masks.proposals import propose
+from ccbuild.masks.sources import MaskSource
 from ccbuild.options import takes
 from ccbuild.options.labelling import ProposalOptions
 
-PICTURE_SIDE = 2048
 SHOTS_COMPARED, COMPARED_SIDE = 12, 128
 
 
@@ -45,38 +43,31 @@ class Proposed:
     photo: Photo
     guesses: list[Guess]  # about its crop, best first
 
-    def masks(self) -> Iterator[np.ndarray]:
-        """Yield masks of the photo's size, not the crop's, so that they outlast a change of crop."""
-        size, crop = self.photo.size, self.photo.crop
-        assert size
-        assert crop
-        for guess in self.guesses:
-            mask = np.zeros(size[::-1], np.uint8)
-            mask[crop.slices] = guess.mask(crop.size)
-            yield mask
-
 
 @dataclass(frozen=True)
 class Proposer:
     model: str
     device: str
 
-    def __call__(self, wanted: PhotoFile | Scene) -> Proposed | Drop:
+    def __call__(self, task: tuple[PhotoFile | Scene, Wanted]) -> Proposed | Drop:
         from ccbuild.jobs.computing import using_threads
         from ccbuild.masks.sam import load_sam
 
-        sam = load_sam(self.model, self.device)
+        (subject, wanted), sam = task, load_sam(self.model, self.device)
         try:
-            file = wanted if isinstance(wanted, PhotoFile) else _clearest_shot(wanted)
+            file = subject if isinstance(subject, PhotoFile) else _clearest_shot(subject)
             picture = read_real(file.path, file.photo, PICTURE_SIDE)
         except (InputError, MissingExtraError) as error:
-            return Drop(wanted.name, Reason.UNREADABLE, str(error))
-        if isinstance(wanted, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
+            return Drop(subject.name, Reason.UNREADABLE, str(error))
+        if isinstance(subject, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
             return drop
         with using_threads(1):  # sums differ with the number of threads, and so would the masks
-            guesses = propose(picture, sam.encode, _charts_in_crop(file.photo, size_of(picture)))
+            guesses = wanted.find(file.photo, picture, sam.encode)
         if not guesses:
-            return Drop(wanted.name, Reason.NO_MASK, "No distinct object of a useful size was found.")
+            other = "other " * bool(wanted.rejected or wanted.beside)
+            return Drop(
+                subject.name, Reason.NO_MASK, f"No {other}distinct object of a useful size was found."
+            )
         return Proposed(file.photo, guesses)
 
 
@@ -97,16 +88,6 @@ def _clearest_shot(scene: Scene) -> PhotoFile:
     return PhotoFile(best.path, Photo(best.name, best.id, size, crop=Box.whole(size)))
 
 
-def _charts_in_crop(photo: Photo, size: Size) -> np.ndarray:
-    """Return a uint8 mask of the charts in the crop, reduced to `size`. A person's crop may hold one."""
-    assert photo.crop
-    charts = np.zeros(size[::-1], np.uint8)
-    for outline in (chart.outline for chart in photo.charts if chart.outline.size):
-        points = (outline - photo.crop[:2]) * np.divide(size, photo.crop.size)
-        cv2.fillConvexPoly(charts, points.round().astype(np.int32), 255)
-    return charts
-
-
 @dataclass(frozen=True)
 class _Inputs:
     noun: str
@@ -117,7 +98,10 @@ class _Inputs:
 
 @takes(ProposalOptions)
 def propose_masks(options: ProposalOptions) -> Summary:
-    """Write masks for each kept photo of a WORK, or each scene of a SCENES folder, that has none yet."""
+    """Write masks for each kept photo of a WORK, or each scene of a SCENES folder, that has none yet.
+
+    A proposal that was rejected or deleted is not made again. `overwrite` renews the unchecked proposals.
+    """
     source, output, model = options.work, options.output, str(options.model)
     device, workers = options.device, options.workers
     is_work = (source / MANIFEST).is_file() or (source / STATE_FOLDER).is_dir()
@@ -126,19 +110,38 @@ def propose_masks(options: ProposalOptions) -> Summary:
     if device != "cpu":
         device, workers = device_name(device), 1
     noun, masks, notes = inputs.noun, inputs.masks, list(inputs.notes)
-    bare = [each for each in inputs.wanted if each.name not in masks.by_owner]
-    if done := len(inputs.wanted) - len(bare):
+    stale = {owner: _unchecked(sources) for owner, sources in masks.by_owner.items() if options.overwrite}
+    due = [each for each in inputs.wanted if each.name not in masks.by_owner or stale.get(each.name)]
+    if done := len(inputs.wanted) - len(due):
         notes.append(f"Left alone: {done} of the {len(inputs.wanted)} {noun}, for having masks already.")
 
+    def task_for(subject: PhotoFile | Scene) -> tuple[PhotoFile | Scene, Wanted]:
+        replaced = stale.get(subject.name, [])
+        staying = [source for source in masks.of(subject.name) if source not in replaced]
+        wanted = Wanted(staying, masks.rejected(subject.name))
+        return subject, replace(wanted, most=len(replaced)) if staying else wanted
+
     maker, drops, written = Maker(Labelling.PROPOSED, tool_name(model)), [], 0
-    for found in run_tasks(Proposer(model, device), bare, label="Proposing masks", workers=workers):
+    tasks = LazyList(task_for, due)
+    for found in run_tasks(Proposer(model, device), tasks, label="Proposing masks", workers=workers):
         if isinstance(found, Drop):
             drops.append(found)
-        else:
-            written += len([masks.add(found.photo.name, mask, maker) for mask in found.masks()])
+            continue
+        # Asked again, since a review may have accepted some by now.
+        for proposal in _unchecked(masks.of(found.photo.name)):
+            masks.withdraw(found.photo.name, proposal)
+        written += len([masks.add(found.photo.name, on_photo(g, found.photo), maker) for g in found.guesses])
     if written:
         notes.append(f"The new masks are {maker.labelling}, as {RECORD} and the dataset card will say.")
     return Summary({noun: Tally(len(inputs.wanted) - len(drops), drops)}, {"masks": written}, notes)
+
+
+def _unchecked(sources: list[MaskSource]) -> list[MaskSource]:
+    """Return the proposals that no one has edited or accepted."""
+    proposals = (
+        each for each in sources if (maker := each.maker()) and maker.labelling == Labelling.PROPOSED
+    )
+    return [proposal for proposal in proposals if not MaskState.of(proposal).accepted]
 
 
 def _photos(folder: Path, output: Path) -> _Inputs:

@@ -56,13 +56,17 @@ class LiveWork:
             except CcbuildError as error:
                 self.fault = str(error)
 
-    def decide(self, photo: Photo, changes: Mapping[str, Any]) -> None:
+    def decide(self, photo: Photo, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Set some fields of a photo's Decision, and return what they were."""
         with self.lock:
             self.refresh()
             if self.fault:
-                raise InputError(self.fault)
+                raise CcbuildError(self.fault)
             if not photo.size:
                 raise InputError(f"{photo.name}: cannot be read, so there is nothing to decide.")
+            before = {field: getattr(self.decisions.get(photo.name), field) for field in changes}
+            if before == changes:
+                return before
             decision = replace(self.decisions.get(photo.name), **changes)
             decisions = replace(self.decisions, by_photo={**self.decisions.by_photo, photo.name: decision})
             judged = self._judged(decisions)  # first, so that the file never gets a decision that fails
@@ -73,6 +77,7 @@ class LiveWork:
             self._obey(judged, decisions)
             self._decided = None  # the file may hold a hand edit too
             self.refresh()
+            return before
 
     def picture(self, photo: Photo) -> np.ndarray:
         return self._picture(photo)
@@ -89,6 +94,7 @@ class LiveWork:
         masks = MaskFolder(self._masks_folder, mask_owners(stored), stored.photos_folder)
         self.work, _ = revise(stored, masks.by_owner)
         self.masks, self._masked = masks, set(masks.by_owner)
+        self.by_id = {photo.id: photo for photo in self.work.photos}
         self.decisions = self._read_decisions()
         self._matches = PhotoMatches.read(self._folder, stored.photos)
         self._loaded, self._decided = loaded, decided
@@ -110,6 +116,7 @@ class LiveWork:
 
     def _obey(self, judged: Mapping[str, Photo], decisions: Decisions) -> None:
         self.work = replace(self.work, photos=[judged.get(photo.name, photo) for photo in self.work.photos])
+        self.by_id |= {photo.id: photo for photo in judged.values()}
         self.decisions, self._masked = decisions, set(self.masks.by_owner)
 
     def _read_decisions(self) -> Decisions:

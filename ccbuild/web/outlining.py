@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -11,10 +12,10 @@ import numpy as np
 
 from ccbuild.curation.work import Photo
 from ccbuild.errors import CcbuildError, InputError
-from ccbuild.images.pixels import size_of
 from ccbuild.jobs.parallel import available_threads
 from ccbuild.masks.labelling import Labelling, Maker, tool_name
-from ccbuild.masks.prompts import Encoded, Guess, Prompt, best_first, grab_cut, prompt_for
+from ccbuild.masks.parts import Part, part_meant, patch_at, piece_at, with_part, without_box, without_part
+from ccbuild.masks.prompts import Encoded, Guess, Prompt, best_first, grab_cut
 from ccbuild.web.messages import MAX_CLICKS
 from ccbuild.web.views import pixels_version
 
@@ -32,6 +33,7 @@ class Outliner:
         self.hindrance: str | None = None  # why SAM is not there, and the cure
         self.maker = Maker(Labelling.BOXED, "GrabCut")
         self._picture = picture
+        self._sam: Sam | None = None
         self._embeddings: OrderedDict[str, Encoded | Exception] = OrderedDict()
         self._awaited: list[Photo] = []  # by requests
         self._ahead: list[Photo] = []
@@ -40,7 +42,10 @@ class Outliner:
         self._changed = threading.Condition()
         self._chain = lru_cache(GUESSES_KEPT)(self._follow)
         self._readings = lru_cache(MAX_CLICKS)(self._read_click)
+        self._cut = lru_cache(MAX_CLICKS // 4)(lambda photo, prompt: grab_cut(picture(photo), prompt))
         self._thread = threading.Thread(target=self._work, args=(model, device), daemon=True)
+
+    def start(self) -> None:
         self._thread.start()
 
     def prepare(self, photos: Sequence[Photo]) -> None:
@@ -72,25 +77,34 @@ class Outliner:
                 raise found
             return found
 
-    def outline(
-        self, photo: Photo, prompt: Prompt, reading: int = 0, base: np.ndarray | None = None
-    ) -> Guess:
-        """Return the object that a prompt means. A `base` is a mask of the whole photo, to be corrected."""
-        if base is not None and not base.any():
-            raise InputError("The mask marks nothing. Delete it, and make a new one.")
-        if self.embedding(photo) is None:
-            boxed = prompt if prompt.box or base is None else replace(prompt, box=prompt_for(base).box)
-            return grab_cut(self._picture(photo), boxed).tidied(prompt.clicks)
-        from ccbuild.jobs.computing import using_threads
+    def model(self) -> "Sam":
+        """Wait until SAM has loaded."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._sam or self.hindrance or self._closed)
+        if not self._sam:
+            raise InputError(self.hindrance or "The review has ended.")
+        return self._sam
 
-        with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
-            if base is None or prompt.box:
-                return self._chain(photo, prompt, reading).tidied(prompt.clicks)
-            guess = Guess.of_mask(base, size_of(base))
-            for x, y, inside in prompt.clicks:
-                readings = self._readings(photo, Prompt(((x, y, True),)))
-                guess = guess.with_part(readings) if inside else guess.without_part(readings)
-            return guess.tidied(prompt.clicks)
+    def outline(self, photo: Photo, prompt: Prompt, reading: int = 0) -> Guess:
+        """Return the object that a prompt means."""
+        if self.embedding(photo) is None:
+            return self._cut(photo, prompt).tidied(prompt.clicks)
+        with self._answering_click():
+            return self._chain(photo, prompt, reading).tidied(prompt.clicks)
+
+    def edited(self, photo: Photo, mask: np.ndarray, part: Part) -> np.ndarray:
+        """Return a mask of the whole photo with one part added or taken away."""
+        if box := part.prompt.box:
+            return with_part(mask, self.outline(photo, part.prompt)) if part.adds else without_box(mask, box)
+        x, y, _ = part.prompt.clicks[0]
+        if self.embedding(photo) is None:
+            guess = patch_at(self._picture(photo), x, y)
+        else:
+            with self._answering_click():
+                guess = piece_at(
+                    part_meant(self._readings(photo, part.prompt), mask).tidied([(x, y, True)]), x, y
+                )
+        return with_part(mask, guess) if part.adds else without_part(mask, guess)
 
     def close(self) -> None:
         with self._changed:
@@ -98,6 +112,13 @@ class Outliner:
             self._changed.notify_all()
         # torch aborts if Python ends in the middle of its work; a download is not worth the wait.
         self._thread.join(PATIENCE_SECONDS)
+
+    @contextmanager
+    def _answering_click(self) -> Iterator[None]:
+        from ccbuild.jobs.computing import using_threads
+
+        with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
+            yield
 
     def _follow(self, photo: Photo, prompt: Prompt, reading: int) -> Guess:
         """Each click corrects the guess before it, as in SAM's training."""
@@ -151,7 +172,7 @@ class Outliner:
         except Exception as error:  # whatever went wrong, boxes still work
             hindrance = str(error) if isinstance(error, CcbuildError) else f"SAM failed to load: {error!r}"
         with self._changed:
-            self.hindrance = hindrance
+            self._sam, self.hindrance = sam, hindrance
             self._changed.notify_all()
         return sam
 

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -9,9 +10,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from ccbuild.errors import InputError
 from ccbuild.options.labelling import REVIEW_PORT
-from ccbuild.web.app import create_app
-from ccbuild.web.live_work import LiveWork
-from ccbuild.web.outlining import Outliner
+from ccbuild.web.app import Site, create_app
 
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.1
@@ -20,11 +19,12 @@ POLL_SECONDS = 0.1
 class ReviewServer:
     """Serves from the moment it is made. As a context manager, it closes itself."""
 
-    def __init__(self, live: LiveWork, port: int | None, model: str, device: str) -> None:
+    def __init__(self, site: Site, port: int | None, finish: Callable[[], list[str]]) -> None:
+        self.notes: list[str] = []  # for the user, once it is closed
+        self._finish = finish
         with _listen(port) as listener:
             port = listener.getsockname()[1]
-            self._outliner = Outliner(live.picture, model, device)
-            app = create_app(live, self._outliner, port)
+            app = create_app(site, port)
             self._server = make_server(
                 LOOPBACK, port, app, threaded=True, request_handler=_Silent, fd=listener.fileno()
             )
@@ -38,9 +38,10 @@ class ReviewServer:
             self._thread.join(POLL_SECONDS)
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._thread.join()
-        self._outliner.close()
+        if self._thread.is_alive():
+            self._server.shutdown()
+            self._thread.join()
+            self.notes = self._finish()
 
     def __enter__(self) -> Self:
         return self

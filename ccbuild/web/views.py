@@ -1,24 +1,26 @@
-"""Photos and masks as the page gets them, in JSON. Positions are in the photo's own pixels."""
+"""Masks as the page gets them: an outline, and why make-composites would not use them."""
 
-from dataclasses import asdict
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from ccbuild.charts.chart import CORNER_PATCHES
-from ccbuild.curation.crops import Cropping
+from ccbuild.curation.crops import Cropping, cropping_of
 from ccbuild.curation.work import Photo
 from ccbuild.errors import CcbuildError, InputError, cause_of
 from ccbuild.images.pixels import Size, fit_within, size_of
+from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import digest
 from ccbuild.masks.foregrounds import ForegroundLimits, choose_foregrounds
 from ccbuild.masks.pictures import resize_mask
+from ccbuild.masks.placing import crop_at, read_on_photo
 from ccbuild.masks.sources import MaskPicture, MaskSource
-from ccbuild.web.live_work import LiveWork
 
 OUTLINE_SIDE = 1536
 OUTLINE_TOLERANCE = 0.6  # pixels at that side
+WORTH_A_WARNING = 0.02  # of a mask, outside the crop
 
 
 def pixels_version(photo: Photo) -> str:
@@ -26,51 +28,14 @@ def pixels_version(photo: Photo) -> str:
     return digest(photo.name, photo.checksum, repr(photo.development))
 
 
-def card(live: LiveWork, photo: Photo) -> dict[str, Any]:
-    """What the gallery shows: small, since every photo's is sent at once."""
-    return {
-        "id": photo.id,
-        "name": photo.name,
-        "version": pixels_version(photo),
-        "verdict": photo.drop.reason if photo.drop else "kept",
-        "detail": _detail(photo),
-        "overruled": photo.overruled,
-        "size": photo.size,
-        "crop": photo.crop,
-        "scene": photo.scene,
-        "duplicate_of": photo.duplicate_of,
-        "masks": len(live.masks.by_owner.get(photo.name, [])),
-        "charts": [c.centres[CORNER_PATCHES].round(1).tolist() for c in photo.charts if c.centres.size],
-    }
-
-
-def details(live: LiveWork, photo: Photo) -> dict[str, Any]:
-    sources = live.masks.by_owner.get(photo.name, []) if photo.size else []
-    return {
-        "card": card(live, photo),
-        "decision": asdict(live.decisions.get(photo.name)),
-        "chart": {**photo.charts[0].to_json(), "origin": photo.chart_origin} if photo.charts else None,
-        "masks": [_saved_mask(source, photo) for source in sources],
-    }
-
-
-def read_whole(source: MaskSource, photo: Photo) -> np.ndarray:
-    """Return all that a saved mask marks, 0 and 255, over the whole photo at the outlines' size."""
-    assert photo.size
-    assert photo.crop
-    if (size := source.size()) not in (photo.size, photo.crop.size):
-        raise InputError(f"It is {size[0]} x {size[1]}, the size of neither the photo nor its crop.")
-    whole = np.zeros(photo.size[::-1], np.uint8)
-    for mask in source.objects():
-        if not isinstance(mask, np.ndarray):  # named in the mask's warning
-            continue
-        whole[... if size == photo.size else photo.crop.slices] |= mask
-    return resize_mask(whole, outline_size(photo))
+def size_of_photo(photo: Photo) -> Size:
+    if not photo.size:
+        raise InputError(f"{photo.name}: cannot be read.")
+    return photo.size
 
 
 def outline_size(photo: Photo) -> Size:
-    assert photo.size
-    return fit_within(photo.size, OUTLINE_SIDE)
+    return fit_within(size_of_photo(photo), OUTLINE_SIDE)
 
 
 def outline(mask: np.ndarray) -> dict[str, Any]:
@@ -81,31 +46,39 @@ def outline(mask: np.ndarray) -> dict[str, Any]:
     return {"path": path, "size": size_of(mask)}
 
 
-def _saved_mask(source: MaskSource, photo: Photo) -> dict[str, Any]:
-    assert photo.size
-    assert photo.crop
-    maker = source.maker()
-    view: dict[str, Any] = {
-        "name": source.name,
-        "labelling": maker and maker.labelling,
-        "own_file": isinstance(source, MaskPicture),
-        "outline": None,
-        "warning": None,
-    }
+def saved_mask(source: MaskSource, photo: Photo) -> dict[str, Any]:
+    is_file = isinstance(source, MaskPicture)
+    view = {"name": source.name, "content": source.content(), "is_file": is_file}
     try:
-        view["outline"] = outline(read_whole(source, photo))
-    except CcbuildError as error:
-        return view | {"warning": cause_of(error)}
-    if photo.crop.area:
-        cropping = Cropping(photo.size, photo.crop, fit_within(photo.crop.size, OUTLINE_SIDE))
-        _, drops = choose_foregrounds([source], cropping, ForegroundLimits())
-        view["warning"] = next((f"Not used: {drop.detail}" for drop in drops), None)
-    return view
+        whole, objects = read_on_photo(source, photo)
+    except (CcbuildError, OSError) as error:
+        return view | {"warning": f"Not used: {cause_of(error)}"}
+    mask = resize_mask(whole, outline_size(photo))
+    inside = cv2.countNonZero(mask[crop_at(photo, size_of(mask)).slices])
+    cut = 1 - inside / marked if (marked := cv2.countNonZero(mask)) else 0
+    warning = f"The crop cuts off {cut:.0%} of it." if cut > WORTH_A_WARNING else None
+    if cause := why_unusable(source, photo):
+        warning = f"Not used: {cause}"
+    # Saving a file of several objects would merge them.
+    editable = is_file and objects == 1 and source.path.suffix.lower() == ".png"
+    return view | {"outline": outline(mask), "warning": warning, "editable": editable}
 
 
-def _detail(photo: Photo) -> str:
-    if photo.drop:
-        return photo.drop.detail
-    if not photo.charts:
-        return "No chart, so it is taken to be in standard light."
-    return f"The crop keeps {photo.crop_share:.0%}. Chart quality {photo.charts[0].quality:.2f}."
+def why_unusable(source: MaskSource, photo: Photo) -> str | None:
+    """Return why make-composites, with its default limits, would take no foreground from a mask."""
+    if not photo.size or not photo.crop or not photo.crop.area:
+        return "The photo has no crop."
+    return _why_unusable(source, cropping_of(photo, OUTLINE_SIDE))
+
+
+def why_draft_unusable(mask: np.ndarray, photo: Photo) -> str | None:
+    """`mask` covers the photo at any size. It goes through a file, to be judged just as a saved one is."""
+    crop = crop_at(photo, size_of(mask))
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "draft.png")).write_bytes(encode_png(mask))
+        return _why_unusable(MaskPicture(path.name, path), Cropping(size_of(mask), crop, crop.size))
+
+
+def _why_unusable(source: MaskSource, cropping: Cropping) -> str | None:
+    foregrounds, drops = choose_foregrounds([source], cropping, ForegroundLimits())
+    return None if foregrounds else next((drop.detail for drop in drops), "The mask marks nothing.")

@@ -2,50 +2,10 @@ import numpy as np
 import pytest
 
 from ccbuild.images.pixels import Box
-from ccbuild.masks.prompts import Guess, best_first, pixel_at
+from ccbuild.masks.parts import part_meant, piece_at, with_part, without_part
+from ccbuild.masks.prompts import Guess, best_first
 from ccbuild.masks.proposals import propose
-
-SIZE = (128, 128)
-BOXES = {
-    "wall": Box(0, 0, 128, 128),
-    "floor": Box(0, 100, 128, 28),
-    "jar": Box(20, 30, 40, 56),
-    "label": Box(26, 42, 26, 26),  # on the jar
-    "cup": Box(76, 40, 34, 44),
-}
-
-
-def mask_of(box):
-    mask = np.zeros(SIZE, np.uint8)
-    mask[box.slices] = 255
-    return mask
-
-
-MASKS = {name: mask_of(box) for name, box in BOXES.items()}
-
-
-class KnownObjects:
-    """Stands in for SAM: answers with the objects under a prompt, and loses them in a close-up."""
-
-    def __init__(self, picture, side):
-        pass
-
-    def guesses(self, prompts):
-        return [
-            self._under(*(p.clicks[0][:2] if p.clicks else np.mean(np.reshape(p.box, (2, 2)), 0)))
-            for p in prompts
-        ]
-
-    def _under(self, x, y):
-        found = [mask for mask in MASKS.values() if mask[pixel_at(x, y, SIZE)[::-1]]]
-        found = found[1:] or found
-        return [Guess.of_mask(mask, SIZE) for mask in (found * 3)[:3]]
-
-    def refine(self, prompt, earlier):
-        return Guess.of_mask(np.zeros(SIZE, np.uint8), SIZE)
-
-    def descriptors(self):
-        return np.zeros((32, 32, 4), np.float32), np.zeros((16, 16, 4), np.float32)
+from tests.masks.known_objects import BOXES, MASKS, SIZE, KnownObjects, mask_of
 
 
 @pytest.mark.parametrize(
@@ -65,8 +25,22 @@ def test_a_click_means_the_object_and_not_its_label_or_the_wall():
 
 def test_a_correction_changes_only_the_part_that_was_clicked():
     jar, label, cup = (Guess.of_mask(MASKS[name], SIZE) for name in ("jar", "label", "cup"))
-    assert np.array_equal(jar.with_part([cup]).mask(SIZE), MASKS["jar"] | MASKS["cup"])
-    assert np.array_equal(jar.without_part([jar, label]).mask(SIZE), MASKS["jar"] ^ MASKS["label"])
+    rough = MASKS["jar"].copy()
+    rough[80, 24], rough[5, 5] = 0, 255
+    assert np.array_equal(with_part(rough, part_meant([cup], rough)), rough | MASKS["cup"])
+    assert np.array_equal(without_part(rough, part_meant([jar, label], rough)), rough ^ MASKS["label"])
+    both = Guess.of_mask(MASKS["jar"] | MASKS["cup"], SIZE)
+    assert np.array_equal(piece_at(both, 0.7, 0.5).mask(SIZE), MASKS["cup"])
+
+
+@pytest.mark.parametrize("gap", [1, 4, 9])
+def test_a_part_joins_with_no_crack_and_a_hole_beside_it_stays(gap):
+    mask, part = np.zeros((2, 600, 800), np.uint8)
+    mask[100:300, 100:300], part[150:250, 300 + gap : 400] = 255, 255
+    mask[200:203, 294:297] = 0
+    expected = mask.copy()
+    expected[150:250, 300:400] = 255
+    assert np.array_equal(with_part(mask, Guess.of_mask(part, (800, 600))), expected)
 
 
 def test_specks_and_pinholes_go_unless_they_were_clicked():

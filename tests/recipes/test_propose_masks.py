@@ -1,14 +1,18 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 import ccbuild
-from ccbuild.curation.work import read_work
+from ccbuild.curation.work import mask_owners, read_work
+from ccbuild.masks.folder import MaskFolder, MaskState
 from ccbuild.samples.folders import write_sample_scenes
 from ccbuild_cli.main import main
+from tests.masks.known_objects import KnownObjects
 from tests.web.rooms import iou
 
 
@@ -51,6 +55,48 @@ def test_a_scene_gets_one_set_of_masks_that_make_hvidit_uses(sam, tmp_path):
 
     ccbuild.make_hvidit(scenes, tmp_path / "set", masks=masks, workers=1)
     assert_model_labelled(tmp_path / "set" / "HVIDIT", written)
+
+
+@pytest.fixture
+def proposed(project, monkeypatch):
+    """Runs the command on one photo, in which a stand-in for SAM sees a jar with a label, and a cup."""
+    pytest.importorskip("transformers", reason="needs the extra: pip install '.[segment]'")
+    monkeypatch.setattr("ccbuild.masks.sam.load_sam", lambda *_: SimpleNamespace(encode=KnownObjects))
+    work, masks = read_work(project / "work"), project / "masks"
+    photo = next(p for p in work.photos if p.kept)
+    for path in masks.glob(f"{photo.id}_*"):
+        path.unlink()
+
+    def run(**options):
+        run.summary = ccbuild.propose_masks(work.folder, masks, workers=1, **options)
+        run.folder, run.photo = MaskFolder(masks, mask_owners(work), work.photos_folder), photo.name
+        return {source.path: source.path.read_bytes() for source in run.folder.of(photo.name)}
+
+    return run
+
+
+def test_a_deleted_proposal_gives_way_to_the_next_best(proposed):
+    seen = []
+    while found := proposed():
+        seen += found.values()
+        assert len(seen) == len(set(seen))
+        for path in found:
+            path.unlink()
+    assert len(seen) == 3
+    assert "No other distinct object" in proposed.summary.inputs["photos"].dropped[0].detail
+
+
+def test_overwrite_renews_only_the_unchecked_proposals(proposed, project):
+    first = proposed()
+    everything = {path: path.read_bytes() for path in (project / "masks").glob("*.png")}
+    assert proposed(overwrite=True, model="another") == first
+    assert proposed.summary.written["masks"] == 2
+
+    accepted = MaskState.of(proposed.folder.of(proposed.photo)[0])
+    proposed.folder.change(proposed.photo, accepted, replace(accepted, accepted=True))
+    proposed(overwrite=True, model="a third")
+    assert [source.maker().tool for source in proposed.folder.of(proposed.photo)] == ["another", "a third"]
+    assert {path: path.read_bytes() for path in (project / "masks").glob("*.png")} == everything
 
 
 def test_without_the_extra_the_command_names_it(samples, tmp_path, monkeypatch):

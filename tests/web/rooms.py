@@ -20,3 +20,10 @@ def iou(one, other):
 
 def largest_object(room):
     return max(room.masks, key=np.count_nonzero)
+
+
+def square(x, y, side):
+    """Return a mask of a room's size."""
+    mask = np.zeros((480, 640), np.uint8)
+    mask[y : y + side, x : x + side] = 255
+    return mask

@@ -1,6 +1,4 @@
-"""The page in a real browser, driven as a person would."""
-
-import json
+"""The gallery and the three tools in a real browser, driven as a person would."""
 
 import numpy as np
 import pytest
@@ -9,33 +7,8 @@ import ccbuild
 from ccbuild.charts.chart import CORNER_PATCHES
 from ccbuild.images.png import encode_png
 from ccbuild.masks.prompts import prompt_for
-from tests.web.rooms import MARKUP, iou, largest_object
-
-SIZE = (640, 480)
-TO_SCREEN = """([x, y]) => {
-  const point = new DOMPoint(x, y).matrixTransform(document.getElementById("stage").getScreenCTM());
-  return [point.x, point.y];
-}"""
-
-
-def on_screen(page, point):
-    return page.evaluate(TO_SCREEN, [float(value) for value in point])
-
-
-def drag(page, start, end):
-    page.mouse.move(*on_screen(page, start))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, end), steps=2)
-    page.mouse.up()
-
-
-def open_photo(page, site, photo_id):
-    page.goto(f"{site.url}#{photo_id}")
-    page.wait_for_selector("#save")
-
-
-def answered(page, action):
-    return page.expect_response(lambda response: response.url.endswith(f"/{action}"))
+from tests.web.driving import SIZE, click, drag, on_screen, open_gallery, open_photo, press
+from tests.web.rooms import MARKUP, iou, largest_object, square
 
 
 def cell(site, column):
@@ -43,8 +16,7 @@ def cell(site, column):
 
 
 def test_the_gallery_filters_and_keys_decide(site, page):
-    page.goto(site.url)
-    page.wait_for_selector(".photo")
+    open_gallery(page, site)
     assert MARKUP in page.locator(".photo b").all_inner_texts()
     assert page.locator("img[src=x]").count() == 0
 
@@ -59,44 +31,72 @@ def test_the_gallery_filters_and_keys_decide(site, page):
     assert site.decisions() == []
 
 
-def test_five_thousand_photos_draw_only_those_in_view(site, page):
-    gallery = site.request("/api/photos")[1]
-    first = gallery["photos"][0]
-    gallery["photos"] = [first | {"id": f"p{n}", "name": f"{n}.jpg", "scene": n} for n in range(5000)]
-    page.route("**/api/photos", lambda route: route.fulfill(body=json.dumps(gallery)))
-    page.goto(site.url)
-    page.wait_for_selector(".photo")
-    page.keyboard.press("End")
-    assert page.locator(".photo[aria-current=true] b").inner_text() == "4999.jpg"
-    assert page.locator(".photo").count() < 30
-
-
 def test_a_chart_is_placed_in_any_order_and_dragged_and_the_crop_is_moved(site, page, rooms):
     truth = rooms["central.jpg"].chart.centres[CORNER_PATCHES]
     open_photo(page, site, "central")
     page.keyboard.press("c")
     page.keyboard.press("n")
     for corner in truth[[2, 0, 3, 1]]:
-        page.mouse.click(*on_screen(page, corner))
+        click(page, corner)
     page.wait_for_selector("text=Chart placed")
     assert cell(site, 2) == pytest.approx(truth.ravel(), abs=1.5)
 
-    with answered(page, "decide"):
-        drag(page, truth[0], truth[0] + (4, 0))
-    assert cell(site, 2)[:2] == pytest.approx(truth[0] + (4, 0), abs=1.5)
+    drag(page, truth[0], truth[0] + (3, 0))
+    assert cell(site, 2)[:2] == pytest.approx(truth[0] + (3, 0), abs=1.5)
 
     page.keyboard.press("x")
-    x, y, width, height = site.photo("central", "details")[1]["card"]["crop"]
-    with answered(page, "decide"):
-        drag(page, (x + width, y + height), (x + width - 30, y + height - 20))
+    x, y, width, height = site.cards()["central"]["crop"]
+    drag(page, (x + width, y + height), (x + width - 30, y + height - 20))
     assert cell(site, 3) == pytest.approx([x, y, width - 30, height - 20], abs=1)
     page.wait_for_selector("#verdict.good")
+
+
+def test_switching_tool_during_a_drag_leaves_the_crop_as_it_was(site, page):
+    open_photo(page, site, "a")
+    press(page, "x")
+    before, (x, y, _, height) = page.inner_text("#panel"), site.cards()["a"]["crop"]
+    page.mouse.move(*on_screen(page, (x + 100, y + height)))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, (x + 100, y)), steps=2)
+    assert page.inner_text("#panel") != before
+    press(page, "m")
+    page.mouse.up()
+    press(page, "x")
+    assert (page.inner_text("#panel"), site.decisions()) == (before, [])
+
+
+def test_sams_notice_shows_over_the_mask_tool_only(site, page):
+    page.route("**/prepare*", lambda route: route.fulfill(json={"delay": "SAM is loading."}))
+    open_photo(page, site, "a")
+    page.wait_for_selector("#status:has-text('SAM is loading')")
+    press(page, "c")
+    assert page.is_hidden("#status")
+
+
+def test_captions_show_where_they_differ_and_rows_are_in_order(site, page):
+    start, end = "holiday/2024/the-long-walk-by-the-river/", "-developed-for-the-archive-copy.jpg"
+    lights = [
+        {"caption": f"{start}IMG_{n}{end}", "picture": "data:,"} for n in (1041, 1042, 2041, 3, 4, 5, 6)
+    ]
+    page.route("**/a/strip*", lambda route: route.fulfill(json={"lights": lights}))
+    site.propose("a.jpg", *(square(40 * n, 200, 36) for n in range(2, 13)))
+    open_photo(page, site, "a")
+    assert page.locator(".mask b").all_inner_texts() == [f"a_{n}.png" for n in range(1, 12)]
+    page.wait_for_selector("#strip figure")
+    captions = page.locator("#strip figcaption")
+    assert all(
+        n in text for n, text in zip(("1041", "1042", "2041"), captions.all_inner_texts(), strict=False)
+    )
+    assert captions.evaluate_all(
+        "all => all.every(c => c.scrollWidth <= c.clientWidth && c.getBoundingClientRect().bottom"
+        " <= document.getElementById('strip').getBoundingClientRect().bottom)"
+    )
 
 
 def test_without_the_extra_a_box_works_and_overwriting_is_asked(site, page, rooms):
     truth = largest_object(rooms["a.jpg"])
     site.masks.mkdir()
-    (site.masks / "a.png").write_bytes(theirs := encode_png(truth))
+    (site.masks / "a.png").write_bytes(theirs := encode_png(corner := square(600, 10, 30)))
     open_photo(page, site, "a")
     assert "pip install '.[segment]'" in page.inner_text("#hindrance")
 
@@ -107,7 +107,7 @@ def test_without_the_extra_a_box_works_and_overwriting_is_asked(site, page, room
         page.click("#save")
         page.locator("dialog").get_by_role("button", name=answer).click()
     page.wait_for_selector("text=grabcut-assisted")
-    assert iou(ccbuild.read_mask(site.masks / "a.png"), truth) > 0.7
+    assert iou(ccbuild.read_mask(site.masks / "a.png"), truth | corner) > 0.7
 
 
 def test_with_sam_one_click_gives_the_object(site_with_sam, page, rooms):

@@ -8,19 +8,24 @@ import ccbuild
 from ccbuild.curation.selection import revise
 from ccbuild.curation.work import read_work
 from ccbuild.images.png import encode_png
+from ccbuild.jobs.files import checksum
 from ccbuild.masks.prompts import prompt_for
 from tests.web.rooms import iou, largest_object
 
 BOX = [0.3, 0.3, 0.7, 0.8]
 
 
+def deletion(mask):
+    return {"from": mask, "to": mask | {"content": None}}
+
+
 def verdicts(site):
-    return {card["name"]: card["verdict"] for card in site.request("/api/photos")[1]["photos"]}
+    return {card["name"]: card["verdict"] for card in site.cards().values()}
 
 
 def test_other_hosts_origins_and_forms_are_refused(site):
     port, drop = urlsplit(site.url).port, ("/api/photos/b/decide", {"keep": False})
-    assert site.request("/api/photos", Host=f"localhost:{port}")[0] == 200
+    assert site.request("/api/state", Host=f"localhost:{port}")[0] == 200
     for headers in (
         {"Host": f"photos.example:{port}"},
         {"Host": f"127.0.0.1.example:{port}"},
@@ -40,8 +45,9 @@ def test_only_listed_photos_and_masks_can_be_reached(site):
     bystander.write_bytes(encode_png(np.full((480, 640), 255, np.uint8)))
     for path in ("/api/photos/..%2f..%2fbystander.png/picture", "/static/../app.py", "/work.json"):
         assert site.request(path)[0] == 404
-    assert site.photo("a", "delete", name="../bystander.png", consent=True)[0] == 400
-    assert site.photo("a", "strip", base="../bystander.png")[0] == 400
+    mask = {"name": "../bystander.png", "content": checksum(bystander)}
+    site.photo("a", "masks", changes=[deletion(mask)], consent=True)
+    assert site.photo("a", "strip", base=mask)[0] == 400
     assert bystander.exists()
 
 
@@ -85,13 +91,13 @@ def test_a_hand_edit_is_followed_and_a_broken_one_is_not_written_over(site):
 
     file.write_text("photo,decision\nb,perhaps\n")
     status, answer = site.photo("a", "decide", keep=False)
-    assert (status, site.decisions()) == (400, ["b,perhaps"])
+    assert (status, site.decisions()) == (503, ["b,perhaps"])
     assert "line 2" in answer["error"]
 
 
 def test_a_box_becomes_a_mask_that_outlasts_a_new_crop(site, rooms, tmp_path):
     truth = largest_object(rooms["a.jpg"])
-    assert site.photo("a", "save", box=prompt_for(truth).box)[1]["saved"] == "a_1.png"
+    site.photo("a", "save", box=prompt_for(truth).box)
     saved = ccbuild.read_mask(site.masks / "a_1.png")
     assert iou(saved, truth) > 0.7
 
@@ -104,16 +110,30 @@ def test_a_box_becomes_a_mask_that_outlasts_a_new_crop(site, rooms, tmp_path):
 
 def test_a_mask_that_was_edited_elsewhere_needs_consent(site):
     site.photo("a", "save", box=BOX)
-    assert site.photo("a", "save", base="a_1.png", box=BOX)[0] == 200
     theirs = encode_png(np.pad(np.full((80, 240), 255, np.uint8), 200))
     (site.masks / "a_1.png").write_bytes(theirs)
+    (mask,) = site.cards()["a"]["masks"]
+    edit = {"base": mask, "parts": [[0.3, 0.3, 0.4, 0.6, 0]]}
 
-    assert site.photo("a", "save", base="a_1.png", box=BOX)[0] == 409
-    assert site.photo("a", "delete", name="a_1.png")[0] == 409
-    assert site.photo("a", "save", box=BOX)[1]["saved"] == "a_2.png"
+    assert site.photo("a", "save", **edit)[0] == 400
+    assert site.photo("a", "masks", changes=[deletion(mask)])[0] == 400
     assert (site.masks / "a_1.png").read_bytes() == theirs
-    assert site.photo("a", "save", base="a_1.png", box=BOX, consent=True)[0] == 200
+    undo = site.photo("a", "save", **edit, consent=True)[1]["undo"]
     assert (site.masks / "a_1.png").read_bytes() != theirs
+    site.request(undo["url"], undo["body"])
+    assert (site.masks / "a_1.png").read_bytes() == theirs
+
+
+def test_the_end_of_a_review_brings_the_report_up_to_date(site):
+    site.photo("b", "decide", keep=False)
+    site.stop()
+    assert next(p for p in read_work(site.work).photos if p.id == "b").drop.reason == "overruled"
+    assert "It is dropped in decisions.csv" in (site.work / "report.html").read_text()
+
+
+def test_a_page_of_another_folder_changes_nothing(site):
+    assert site.request("/api/photos/b/decide?folder=another", {"keep": False})[0] == 503
+    assert site.decisions() == []
 
 
 def test_a_taken_port_and_wrong_folders_get_one_line(site):
@@ -123,3 +143,5 @@ def test_a_taken_port_and_wrong_folders_get_one_line(site):
         ccbuild.review(site.work, masks=site.work.parent / "photos", port=0)
     with pytest.raises(ccbuild.InputError, match="extract-checkers"):
         ccbuild.review(site.work.parent / "photos", masks=site.masks, port=0)
+    with pytest.raises(ccbuild.InputError, match="give --masks"):
+        ccbuild.review(site.work, port=0)

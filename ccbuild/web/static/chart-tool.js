@@ -1,20 +1,23 @@
 // Fix a chart by dragging its corner patches, or place one that was missed.
 
 import { button, el, svg } from "./dom.js";
+import { journal, perform } from "./history.js";
 import { chartGrid } from "./overlay.js";
 import { inside, unit, zoomTo } from "./stage.js";
-import { address, call, decide } from "./store.js";
+import { chartOf, stepOn } from "./store.js";
 
 const NAMES = ["dark skin", "bluish green", "black", "white"]; // patches 1, 6, 24 and 19
 const REACH = 18; // screen pixels
 
 export function chartTool(editor) {
   let moved = null; // corners that the server has not confirmed yet
-  let placing = null; // the corners clicked so far
+  let anew = false; // whether clicks place a chart although there is one
 
+  const keyOf = (id) => `${id}/chart`;
+  const clicked = (id = editor.card.id) => journal.drafts[keyOf(id)] ?? []; // the corners so far
   const corners = () => moved ?? editor.card.charts[0] ?? null;
-  const isPlacing = () => placing !== null || !corners();
-  const reset = () => ([moved, placing] = [null, null]);
+  const isPlacing = () => anew || clicked().length > 0 || !corners();
+  const reset = () => ([moved, anew] = [null, false]);
 
   function nearest(point) {
     if (isPlacing()) return -1;
@@ -29,30 +32,32 @@ export function chartTool(editor) {
     zoomTo([x, y, Math.max(...xs) - x, Math.max(...ys) - y], 0.7);
   }
 
+  /** The server puts the corners in order, so that the grid is never upside down. */
+  const placing = (id, points, draft) =>
+    stepOn(id, "place the chart of", { action: "decide", body: { corners: points?.flat() ?? null, any_order: true }, draft, tool: "chart" });
+
   async function commit(next) {
     moved = next;
-    editor.redrawMarks();
-    try {
-      await decide(editor.card.id, { corners: next && next.flat() });
-    } finally {
-      if (moved === next) moved = null;
-      editor.redraw();
-    }
+    await perform(placing(editor.card.id, next));
+    if (moved === next) moved = null;
+    editor.redraw();
   }
 
   async function place(point) {
+    const [{ id }, corner] = [editor.card, inside(point)];
+    const isSaved = await perform(() => {
+      const points = [...clicked(id), corner];
+      if (points.length === NAMES.length) return placing(id, points, [keyOf(id), null]);
+      return stepOn(id, "a corner of the chart of", { draft: [keyOf(id), points], tool: "chart" });
+    });
+    if (isSaved && editor.card?.id === id && !clicked().length) setAnew(false);
+  }
+
+  function cancel() {
     const { id } = editor.card;
-    placing = [...(placing ?? []), inside(point)];
-    editor.redraw();
-    if (placing.length !== NAMES.length) return;
-    try {
-      const ordered = await call(address(id, "order"), { corners: placing.flat() });
-      placing = null;
-      if (editor.card?.id === id) await commit(ordered.corners).then(begin);
-    } finally {
-      placing = null;
-      editor.redraw();
-    }
+    if (!clicked().length) return anew && setAnew(false);
+    anew = false;
+    return perform(stepOn(id, "discard the corners on", { draft: [keyOf(id), null], tool: "chart" }));
   }
 
   function press(start) {
@@ -66,6 +71,7 @@ export function chartTool(editor) {
         moved = at(point);
         editor.redrawMarks();
       },
+      cancel: () => (moved = null),
       end: (point, dragged) => dragged && commit(at(point)),
     };
   }
@@ -73,15 +79,15 @@ export function chartTool(editor) {
   const ring = ([cx, cy], className, radius) => svg("circle", { class: className, cx, cy, r: radius * unit() });
 
   function marks() {
-    const { card, details } = editor;
-    if (isPlacing()) return (placing ?? []).map((point) => ring(point, "corner", 9));
+    const [{ card }, chart] = [editor, chartOf(editor.card)];
+    if (isPlacing()) return clicked().map((point) => ring(point, "corner", 9));
     const middle = corners().reduce((sum, corner) => sum + corner[1] / 4, 0);
     const label = ([x, y], n) =>
       svg("text", { x, y: y + (y < middle ? -18 : 28) * unit(), "font-size": 13 * unit() }, NAMES[n]);
-    const patch = (centre, n) => ring(centre, details.chart.usable[n] ? "patch" : "patch unusable", 4);
+    const patch = (centre, n) => ring(centre, chart.usable[n] ? "patch" : "patch unusable", 4);
     return [
       [corners(), ...card.charts.slice(1)].map(chartGrid),
-      !moved && details.chart?.centres.map(patch),
+      !moved && chart?.centres.map(patch),
       corners().map((corner, n) => [ring(corner, "corner", 11), label(corner, n)]),
     ];
   }
@@ -95,12 +101,12 @@ export function chartTool(editor) {
   }
 
   function panel() {
-    const { chart, decision } = editor.details;
+    const [chart, { decision }] = [chartOf(editor.card), editor.card];
     if (isPlacing()) {
       const advice = "Click the centres of the chart's four corner patches, in any order.";
       return [
-        el("p", {}, `${advice} ${placing?.length ?? 0} of 4.`),
-        placing && el("div", { class: "choices" }, button("Cancel", "Esc", keys.escape)),
+        el("p", {}, `${advice} ${clicked().length} of 4.`),
+        (anew || clicked().length > 0) && el("div", { class: "choices" }, button("Cancel", "Esc", cancel)),
       ];
     }
     return [
@@ -108,7 +114,6 @@ export function chartTool(editor) {
       el(
         "div",
         { class: "choices" },
-        button("Turn", "R", keys.r),
         button("Place anew", "N", keys.n),
         button("Reset", null, () => commit(null), { disabled: !decision.corners }),
       ),
@@ -119,18 +124,13 @@ export function chartTool(editor) {
     ];
   }
 
-  function setPlacing(next) {
-    placing = next;
+  function setAnew(next) {
+    anew = next;
     begin();
     editor.redraw();
   }
 
-  const keys = {
-    r: () => !isPlacing() && commit([...corners().slice(1), corners()[0]]),
-    n: () => setPlacing([]),
-    z: () => Boolean(placing?.length) && (placing.pop(), editor.redraw()),
-    escape: () => placing !== null && setPlacing(null),
-  };
+  const keys = { n: () => setAnew(true), escape: cancel };
 
   return { marks, panel, press, keys, reset, begin, hover: (point) => (isPlacing() ? "" : nearest(point) < 0 ? "default" : "move") };
 }

@@ -1,9 +1,12 @@
 // Move the crop's edges, move the whole crop, or draw a new one.
 
+import { maskShapes } from "./card.js";
 import { button, el, svg } from "./dom.js";
+import { perform } from "./history.js";
+import { shortName } from "./mask-list.js";
 import { chartGrid, cropMarks } from "./overlay.js";
 import { inside, unit } from "./stage.js";
-import { decide } from "./store.js";
+import { masksOf, stepOn } from "./store.js";
 
 const REACH = 12; // screen pixels
 const HANDLE = 9;
@@ -48,18 +51,17 @@ export function cropTool(editor) {
         moved = at(point);
         editor.redraw();
       },
+      cancel: () => (moved = null),
       end: (point, dragged) => dragged && commit(at(point)),
     };
   }
 
   async function commit(next) {
     moved = next;
-    try {
-      await decide(editor.card.id, { crop: next });
-    } finally {
-      if (moved === next) moved = null;
-      editor.redraw();
-    }
+    const { id } = editor.card;
+    await perform(stepOn(id, "crop", { action: "decide", body: { crop: next }, tool: "crop" }));
+    if (moved === next) moved = null;
+    editor.redraw();
   }
 
   function marks() {
@@ -68,18 +70,20 @@ export function cropTool(editor) {
       (u !== 0.5 || v !== 0.5) &&
       svg("rect", { class: "handle", x: x + u * width - side / 2, y: y + v * height - side / 2, width: side, height: side });
     const handles = [0, 0.5, 1].map((u) => [0, 0.5, 1].map((v) => handle(u, v)));
-    return [cropMarks(editor.card.size, crop()), editor.card.charts.map(chartGrid), handles];
+    return [cropMarks(editor.card.size, crop()), editor.card.charts.map(chartGrid), maskShapes(editor.card), handles];
   }
 
   function panel() {
-    const [[x, y, width, height], { size, charts }] = [crop(), editor.card];
+    const [[x, y, width, height], { size, decision }] = [crop(), editor.card];
     const share = Math.round((100 * width * height) / (size[0] * size[1]));
-    const showsChart = charts.flat().some(([u, v]) => x <= u && u <= x + width && y <= v && v <= y + height);
-    const reset = button("Reset to the largest crop", null, () => commit(null), { disabled: !editor.details.decision.crop });
+    const isTrimmed = !moved && decision.crop && String(decision.crop) !== String(crop());
+    const warning = (mask) => mask.warning && el("p", { class: "note" }, `${shortName(mask)}: ${mask.warning}`);
+    const reset = button("Reset to the largest crop", null, () => commit(null), { id: "reset", disabled: !decision.crop });
     return [
       el("p", {}, "Drag an edge, a corner or the whole crop. Drag outside it to draw a new one."),
       el("p", { class: "muted" }, `${width} × ${height} at ${x}, ${y}: ${share}% of the photo.`),
-      showsChart && el("p", { class: "note" }, "The chart shows in this crop, so a model could read the light from it."),
+      isTrimmed && el("p", { class: "note" }, "Your crop showed a chart, from which a model could read the light, so it is trimmed."),
+      masksOf(editor.card).map(warning),
       el("div", { class: "choices" }, reset),
     ];
   }

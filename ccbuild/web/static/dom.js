@@ -7,9 +7,14 @@ export const el = (tag, attributes, ...children) => fill(document.createElement(
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Replace a node's children. The keyboard focus passes to the new element with the same ID. */
 export function show(node, ...children) {
+  const focused = node.contains(document.activeElement) && document.activeElement.id;
   node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  if (focused) $(focused)?.focus();
 }
+
+export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const button = (label, key, onclick, more = {}) =>
   el("button", { onclick, ...more }, label, key && [" ", el("kbd", {}, key)]);
@@ -30,7 +35,7 @@ let toastTimer;
 export function toast(message, isError = false) {
   Object.assign($("toast"), { textContent: message, hidden: false, className: isError ? "error" : "" });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").hidden = true), isError ? 8000 : 2000);
+  toastTimer = setTimeout(() => ($("toast").hidden = true), isError ? 8000 : 3000);
 }
 
 /** Resolve to the answer chosen, or to "" on Escape. Enter gives the first. */

@@ -1,87 +1,105 @@
 // One photo: its verdict, its scene, and the three tools.
 
+import { maskStatus, thumbnail, verdictClass } from "./card.js";
 import { chartTool } from "./chart-tool.js";
 import { cropTool } from "./crop-tool.js";
 import { $, el, show } from "./dom.js";
-import { gallery, open } from "./gallery.js";
+import { journal } from "./history.js";
+import { hold, listing, neighbour, nextUnchecked } from "./listing.js";
 import { maskTool } from "./mask-tool.js";
-import { thumbnail, verdictClass } from "./overlay.js";
 import { cancelGesture, showPicture, stage, zoomTo } from "./stage.js";
-import { cards, changes, loadDetails, sceneOf } from "./store.js";
+import { cards, changes, isUnchecked, pictureOf, sceneOf, want } from "./store.js";
 
 const SCENE_SHOWN = 60;
+const PHOTOS_AHEAD = 3;
 
-// What the tools see. `details` is null until the server has answered.
-const editor = { card: null, details: null, redraw, redrawMarks, following };
+// What the tools see. Its "closed" event tells that the gallery is back.
+export const editor = Object.assign(new EventTarget(), { card: null, redraw, redrawMarks, ahead });
 
-// A tool has marks(), panel(), press(point, event), keys and reset(); it may have begin() and hover(point).
-const tools = { mask: maskTool(editor), chart: chartTool(editor), crop: cropTool(editor) };
+// A tool has marks(), panel(), press(point, event), keys and reset(). It may have begin(), hover(point),
+// notice() for a line over the picture, and update(), which is called whenever anything has changed.
+export const tools = { mask: maskTool(editor), chart: chartTool(editor), crop: cropTool(editor) };
 let tool = tools.mask;
+let preloaded = [];
 
-export const currentTool = () => (editor.details && editor.card.size ? tool : null);
-export const mayLeave = () => tools.mask.settle();
-export const isUnsaved = () => tools.mask.isUnsaved();
+export const currentTool = () => (editor.card?.size ? tool : null);
 
-export async function showPhoto(id) {
+/** Go to a photo, or with no ID to the gallery, once any clicks are saved or discarded. */
+export async function open(id) {
+  if (id !== editor.card?.id && tools.mask.isUnsaved() && !(await tools.mask.settle())) id = editor.card.id;
+  showPhoto(id);
+}
+
+export function showPhoto(id) {
+  const card = cards.get(id) ?? null;
+  const url = Object.assign(new URL(location), { hash: card ? encodeURIComponent(id) : "" });
+  if (url.hash !== location.hash) history[card && editor.card ? "replaceState" : "pushState"](null, "", url);
+  if (card && id === editor.card?.id) return;
   cancelGesture();
-  Object.assign(editor, { card: cards.get(id) ?? null, details: null });
+  editor.card = card;
   Object.values(tools).forEach((each) => each.reset());
-  if (!editor.card) return;
-  if (gallery.listed.includes(id)) gallery.current = id;
-  showPicture(editor.card);
-  zoomTo();
-  drawScene();
-  redraw();
-  await loadDetails(id);
-  if (editor.card?.id === id) currentTool()?.begin?.();
+  [$("gallery").hidden, $("editor").hidden] = [Boolean(card), !card];
+  if (!card) return void editor.dispatchEvent(new Event("closed"));
+  if (listing.ids.includes(id)) hold(id);
+  drawPhoto();
+  useTool();
+  want([id, ...ahead()]);
+  preloaded = ahead().flatMap((next) => Object.values(pictures(cards.get(next))).map((src) => el("img", { src })));
 }
 
 export function step(count) {
-  const onTheList = editor.card.id === gallery.current; // a twin may lie outside the filter
-  open(gallery.listed[gallery.listed.indexOf(gallery.current) + (onTheList ? count : 0)]);
+  open(neighbour(editor.card.id === listing.current ? count : 0) ?? editor.card.id); // a twin may be unlisted
 }
 
 export function useTool(name) {
   cancelGesture();
-  tool = tools[name];
+  tool = tools[name] ?? tool;
   zoomTo();
   currentTool()?.begin?.();
   redraw();
 }
 
-function following(count) {
-  const index = gallery.listed.indexOf(gallery.current);
-  return gallery.listed.slice(index + 1, index + 1 + count);
+/** The photos that the person is likely to open next. */
+function ahead() {
+  const following = Array.from({ length: PHOTOS_AHEAD }, (_, n) => neighbour(n + 1));
+  const likely = new Set([following[0], ...nextUnchecked(PHOTOS_AHEAD), ...following]);
+  return [...likely].filter((id) => id && id !== editor.card.id).slice(0, PHOTOS_AHEAD);
 }
+
+const pictures = (card) => (card.size ? { quick: pictureOf(card, "preview"), sharp: pictureOf(card, "picture") } : {});
 
 function redrawMarks() {
   show($("marks"), currentTool()?.marks());
 }
 
 function redraw() {
-  const { card, details } = editor;
+  const { card } = editor;
   if (!card) return;
-  const index = gallery.listed.indexOf(card.id);
+  currentTool()?.update?.();
+  const index = listing.ids.indexOf(card.id);
   $("name").textContent = card.name;
-  $("position").textContent = index < 0 ? "outside the filter" : `${index + 1} of ${gallery.listed.length}`;
+  $("position").textContent = index < 0 ? "outside the filter" : `${index + 1} of ${listing.ids.length}`;
   $("previous").disabled = index === 0;
-  $("next").disabled = index === gallery.listed.length - 1;
+  $("next").disabled = index === listing.ids.length - 1;
   Object.assign($("verdict"), { textContent: card.verdict, className: verdictClass(card) });
-  Object.assign($("fault"), { textContent: details?.fault ?? "", hidden: !details?.fault });
+  show($("mask-status"), maskStatus(card) && [" · ", maskStatus(card)]);
   $("detail").textContent = card.detail;
-  for (const [id, keep] of [["keep", true], ["drop", false], ["automatic", null]]) {
-    $(id).setAttribute("aria-pressed", details?.decision.keep === keep);
+  for (const [id, keep] of [["keep", true], ["drop", false], ["automatic", undefined]]) {
+    $(id).setAttribute("aria-pressed", card.decision.keep === keep);
     $(id).disabled = !card.size;
   }
   for (const tab of document.querySelectorAll("[data-tool]")) {
     tab.setAttribute("aria-pressed", tools[tab.dataset.tool] === tool);
   }
   $("tools").hidden = !card.size;
+  const notice = currentTool()?.notice?.() ?? "";
+  Object.assign($("status"), { textContent: notice, hidden: !notice });
   show($("panel"), currentTool()?.panel());
   redrawMarks();
 }
 
-function drawScene() {
+function drawPhoto() {
+  showPicture(editor.card.size ?? [1, 1], pictures(editor.card));
   const others = sceneOf(editor.card).slice(0, SCENE_SHOWN);
   const link = (other) =>
     el(
@@ -95,18 +113,17 @@ function drawScene() {
   show($("twins"), others.map(link));
 }
 
-changes.addEventListener("photo", ({ detail }) => {
+export function followCards() {
+  $("left").textContent = `${[...cards.values()].filter(isUnchecked).length} unchecked`;
   if (!editor.card) return;
+  if (!cards.has(editor.card.id)) return showPhoto(null);
   editor.card = cards.get(editor.card.id);
-  if (detail.card.id === editor.card.id) {
-    editor.details = detail;
-    showPicture(editor.card);
-    tools.mask.changed();
-  }
-  drawScene();
+  drawPhoto();
   redraw();
-});
+}
 
+changes.addEventListener("details", ({ detail: id }) => id === editor.card?.id && redraw());
+journal.addEventListener("change", redraw);
 stage.redraw = redrawMarks;
 stage.press = (point, event) => currentTool()?.press(point, event);
 stage.hover = (point) => currentTool()?.hover?.(point) ?? "";

@@ -1,101 +1,88 @@
-// The gallery. Only the rows in view exist, so it is as quick with 5,000 photos as with 50.
+// The gallery. Only the rows in view exist, so it is as quick with 10,000 photos as with 50.
 
+import { maskStatus, thumbnail, verdictClass } from "./card.js";
 import { $, el, show } from "./dom.js";
-import { thumbnail, verdictClass } from "./overlay.js";
-import { cards, changes, isKept, pictureOf, sceneOf } from "./store.js";
+import { open } from "./editor.js";
+import { applyFilter, counts, listing, neighbour } from "./listing.js";
+import { cards, changes, isDecided, isKept, pictureOf, sceneOf, want } from "./store.js";
 
 const MIN_WIDTH = 270;
 const CAPTION_HEIGHT = 96;
+const PADDING = 10;
 const TWINS_SHOWN = 2;
 
-// `listed` changes with the filter only, so that a photo does not vanish under the key that judged it.
-export const gallery = { listed: [], current: null };
-
-let filter = "all";
 let layout = { columns: 1, width: 0, height: 1 };
 let slots = new Map();
 
-function filters() {
-  const reasons = [...new Set([...cards.values()].map((card) => card.verdict))].filter((v) => v !== "kept").sort();
-  return {
-    all: () => true,
-    kept: isKept,
-    "needs a mask": (card) => isKept(card) && !card.masks,
-    dropped: (card) => !isKept(card),
-    ...Object.fromEntries(reasons.map((reason) => [reason, (card) => card.verdict === reason])),
-    "in decisions.csv": (card) => card.overruled,
-  };
-}
-
-export function applyFilter(name = filter) {
-  const tests = filters();
-  filter = name in tests ? name : "all";
-  const typed = $("search").value.trim().toLowerCase();
-  const passes = (card) => tests[filter](card) && card.name.toLowerCase().includes(typed);
-  gallery.listed = [...cards.values()].filter(passes).map((card) => card.id);
-  if (!gallery.listed.includes(gallery.current)) gallery.current = gallery.listed[0] ?? null;
-  Object.assign($("empty"), { hidden: gallery.listed.length > 0, textContent: "No photo fits this filter." });
-  $("scroller").scrollTop = 0;
-  redraw();
-}
-
 export function redraw() {
   if ($("gallery").hidden) return;
-  const chips = Object.entries(filters()).map(([name, test]) => {
-    const count = [...cards.values()].filter(test).length;
-    const attributes = { "aria-pressed": name === filter, onclick: () => applyFilter(name) };
-    return (count > 0 || name === filter) && el("button", attributes, name, el("span", {}, `${count}`));
-  });
-  show($("filters"), chips);
+  const chip = ([name, count]) => {
+    const attributes = { id: `filter-${name}`, "aria-pressed": name === listing.filter, onclick: () => filter({ filter: name }) };
+    return el("button", attributes, name, el("span", {}, `${count}`));
+  };
+  show($("filters"), counts().map(chip));
+  Object.assign($("empty"), { hidden: listing.ids.length > 0, textContent: "No photo fits this filter." });
   const columns = Math.max(Math.floor($("grid").clientWidth / MIN_WIDTH), 1);
   const width = $("grid").clientWidth / columns;
   layout = { columns, width, height: Math.round(0.75 * width) + CAPTION_HEIGHT };
-  $("grid").style.height = `${Math.ceil(gallery.listed.length / columns) * layout.height}px`;
-  slots.forEach((node) => node.remove());
-  slots = new Map();
+  $("grid").style.height = `${Math.ceil(listing.ids.length / columns) * layout.height}px`;
   drawRows();
 }
 
-export function select(id) {
-  gallery.current = id;
-  const index = gallery.listed.indexOf(id);
+export function select(id = listing.current) {
+  const index = listing.ids.indexOf(id);
   if (index < 0) return;
+  listing.current = id;
   const top = Math.floor(index / layout.columns) * layout.height;
   const scroller = $("scroller");
-  const lowest = top + layout.height + 20 - scroller.clientHeight;
+  const lowest = top + layout.height + 2 * PADDING - scroller.clientHeight;
   scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, lowest), top);
   drawRows();
 }
 
-export function move(columns, rows) {
-  const index = gallery.listed.indexOf(gallery.current) + columns + rows * layout.columns;
-  if (gallery.listed.length) select(gallery.listed[Math.min(Math.max(index, 0), gallery.listed.length - 1)]);
+export const move = (columns, rows) => select(neighbour(columns + rows * layout.columns));
+
+function filter(settings) {
+  listing.current = null;
+  applyFilter(settings);
+  $("scroller").scrollTop = 0;
+  redraw();
 }
 
-export const open = (id) => id && (location.hash = encodeURIComponent(id));
+/** The keys act on the current photo, so it follows the wheel: most of its card is always in view. */
+function keepCurrentInView() {
+  const [{ scrollTop, clientHeight }, { columns, height }] = [$("scroller"), layout];
+  const first = Math.round(scrollTop / height);
+  const last = Math.max(Math.round((scrollTop + clientHeight - PADDING) / height) - 1, first);
+  const index = listing.ids.indexOf(listing.current);
+  const row = Math.min(Math.max(Math.floor(index / columns), first), last);
+  if (index >= 0) listing.current = listing.ids[row * columns + (index % columns)] ?? listing.ids.at(-1);
+}
 
-function drawRows() {
+export function drawRows() {
+  if ($("gallery").hidden) return;
+  keepCurrentInView();
   const { scrollTop, clientHeight } = $("scroller");
   const first = Math.max(Math.floor(scrollTop / layout.height) - 1, 0) * layout.columns;
   const end = (Math.ceil((scrollTop + clientHeight) / layout.height) + 1) * layout.columns;
-  const wanted = new Map(gallery.listed.slice(first, end).map((id, n) => [id, slots.get(id) ?? slot(id, first + n)]));
-  slots.forEach((node, id) => wanted.has(id) || node.remove());
-  wanted.forEach((node, id) => {
-    node.firstChild.setAttribute("aria-current", id === gallery.current);
-    if (!node.isConnected) $("grid").append(node);
-  });
-  slots = wanted;
+  const ids = listing.ids.slice(first, end);
+  const next = new Map(ids.map((id) => [id, slots.get(id) ?? el("div", { class: "slot" }, figure(cards.get(id)))]));
+  slots.forEach((node, id) => next.has(id) || node.remove());
+  ids.forEach((id, n) => place(next.get(id), first + n, id === listing.current));
+  slots = next;
+  want([listing.current, ...ids].filter((id) => cards.get(id)?.masks.length));
 }
 
-function slot(id, index) {
+function place(node, index, isCurrent) {
   const { columns, width, height } = layout;
-  const place = { left: (index % columns) * width, top: Math.floor(index / columns) * height, width, height };
-  const style = Object.fromEntries(Object.entries(place).map(([name, pixels]) => [name, `${pixels}px`]));
-  return el("div", { class: "slot", style }, figure(cards.get(id)));
+  const box = { left: (index % columns) * width, top: Math.floor(index / columns) * height, width, height };
+  for (const [name, pixels] of Object.entries(box)) node.style[name] = `${pixels}px`;
+  node.firstChild.setAttribute("aria-current", isCurrent);
+  if (!node.isConnected) $("grid").append(node);
 }
 
 function figure(card) {
-  const masks = card.masks === 1 ? "1 mask" : card.masks ? `${card.masks} masks` : isKept(card) && "no mask";
+  const masks = maskStatus(card);
   const words = el(
     "div",
     { class: "words" },
@@ -104,8 +91,8 @@ function figure(card) {
       "span",
       {},
       el("span", { class: verdictClass(card) }, card.verdict),
-      masks && el("span", { class: card.masks ? "" : "warn" }, ` · ${masks}`),
-      card.overruled && el("span", { class: "muted" }, " · decided"),
+      masks && [" · ", masks],
+      isDecided(card) && el("span", { class: "muted" }, " · decided"),
     ),
     el("span", { class: "muted", title: card.detail }, card.detail),
   );
@@ -123,7 +110,15 @@ function twins(card) {
   return found.length > 0 && el("div", { class: "twins" }, pictures, more > 0 && `+${more}`);
 }
 
+function renew(id) {
+  if (!slots.has(id) || !cards.has(id)) return;
+  show(slots.get(id), figure(cards.get(id)));
+  slots.get(id).firstChild.setAttribute("aria-current", id === listing.current);
+}
+
+$("search").value = listing.typed;
+$("search").addEventListener("input", () => filter({ typed: $("search").value }));
 $("scroller").addEventListener("scroll", drawRows);
-$("search").addEventListener("input", () => applyFilter());
-changes.addEventListener("photo", redraw);
-window.addEventListener("resize", redraw);
+changes.addEventListener("cards", ({ detail: ids }) => ids.forEach(renew));
+changes.addEventListener("details", ({ detail: id }) => renew(id));
+window.addEventListener("resize", () => (redraw(), select()));

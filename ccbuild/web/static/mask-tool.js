@@ -1,197 +1,215 @@
 // Click an object into a mask, or correct a saved one.
+//
+// The clicks are a sketch: `clicks`, `box` and `reading` point to a new object, or `base` names a saved mask,
+// and `parts` are added to either or taken away. It is a draft in the history until it is saved.
 
-import { $, ask, button, el, svg, toast } from "./dom.js";
-import { chartGrid, cropMarks, rectangle } from "./overlay.js";
+import { maskClass } from "./card.js";
+import { ask, button, el, svg, toast } from "./dom.js";
+import { journal, perform, retract, waiting } from "./history.js";
+import { maskList, mayTouch, shortName } from "./mask-list.js";
+import { chartGrid, covers, cropMarks, rectangle, shape } from "./overlay.js";
+import { call } from "./server.js";
 import { inside, unit } from "./stage.js";
-import { address, call, changeMask, isKept } from "./store.js";
-import { clearStrip, showStrip } from "./strip.js";
+import { address, isKept, stepOn } from "./store.js";
+import { showStrip } from "./strip.js";
 
-const PHOTOS_AHEAD = 3;
-const POLL_MILLISECONDS = 250;
+const REST_MILLISECONDS = 400; // SAM leaves alone a photo that is only flicked past
+const SMALLEST_BOX = 20; // screen pixels across; a shorter drag is a click that slipped
 
 export function maskTool(editor) {
-  let steps = []; // each a whole sketch, { clicks, box, base, reading }, so that undo is a pop
-  let draft = null; // the last sketch's outline
+  const list = maskList(editor, edit);
+  let editing = null; // the name of the saved mask that a first click will correct
+  let asked = {}; // the last sketch whose outline was asked for, and the promised `answer`
+  let outline = null;
   let dragged = null; // a box being drawn
-  let chosen = null; // the saved mask that the strip shows
-  let hindrance = null; // why there is no SAM
-  let poll;
+  let sam = {}; // why a click would wait (delay), and why there is no SAM (hindrance)
+  let timer;
 
-  const sketch = () => steps.at(-1) ?? { clicks: [], box: null, base: null, reading: 0 };
-  const isUnsaved = () => Boolean(sketch().clicks.length || sketch().box);
-  const hasReadings = () => sketch().clicks.length === 1 && !sketch().box && !sketch().base;
+  const keyOf = (id) => `${id}/mask`;
+  const draft = (id = editor.card?.id) => journal.drafts[keyOf(id)];
+  const isOnItsWay = () => waiting().some((step) => step.change.draft?.[0] === keyOf(editor.card.id));
+  const isUnsaved = () => Boolean(draft()) && !isOnItsWay();
+  const named = (name) => list.masks().find((mask) => mask.name === name);
+  const baseOf = (mask) => mask && { name: mask.name, content: mask.content };
+  const blank = () => ({ clicks: [], box: null, reading: 0, base: baseOf(named(editing)), parts: [] });
+  const sketch = () => draft() ?? blank();
+  const isBegun = () => Boolean(draft() || named(editing));
+  const hasReadings = () => sketch().clicks.length === 1 && !sketch().box && !sketch().parts.length;
   const shares = (point) => inside(point).map((value, axis) => value / editor.card.size[axis]);
+  const maskAt = (point) => list.masks().findLast((mask) => mask.outline && covers(mask.outline, shares(point)));
 
   function reset() {
-    [steps, draft, dragged, chosen] = [[], null, null, null];
-    clearTimeout(poll);
-    $("status").hidden = true;
-    clearStrip();
+    [editing, asked, outline, dragged, sam] = [null, {}, null, null, { hindrance: sam.hindrance }];
+    list.reset();
+    clearTimeout(timer);
+    showStrip(null);
   }
 
-  async function prepare() {
+  function begin() {
+    clearTimeout(timer);
+    timer = setTimeout(async () => {
+      const { id } = editor.card;
+      const answer = await call(address(id, "prepare"), { next: editor.ahead() }).catch(() => ({}));
+      if (editor.card?.id !== id) return;
+      const isNews = answer.delay !== sam.delay || answer.hindrance !== sam.hindrance;
+      sam = answer;
+      if (isNews) editor.redraw();
+      if (sam.delay) begin();
+    }, REST_MILLISECONDS);
+  }
+
+  function update() {
     const { id } = editor.card;
-    const answer = await call(address(id, "prepare"), { next: editor.following(PHOTOS_AHEAD) });
-    if (editor.card?.id !== id) return;
-    Object.assign($("status"), { hidden: !answer.delay, textContent: `${answer.delay} You can click already.` });
-    clearTimeout(poll);
-    if (answer.delay) poll = setTimeout(prepare, POLL_MILLISECONDS);
-    if (hindrance !== answer.hindrance) {
-      hindrance = answer.hindrance;
-      editor.redraw();
-    }
+    const chosen = list.chosen();
+    showStrip(id, isBegun() ? sketch() : chosen?.outline && { base: baseOf(chosen) });
+    if (asked.sketch === draft()) return;
+    const mine = (asked = { sketch: draft() });
+    if (!mine.sketch) return void (outline = null);
+    mine.answer = call(address(id, "outline"), mine.sketch).then(
+      (answer) => {
+        if (asked === mine) (outline = answer), editor.redraw();
+        return answer;
+      },
+      (error) => {
+        if (error.isFinal) toast(error.message, true);
+        else setTimeout(() => asked === mine && ((asked = {}), editor.redraw()), 1000);
+        return { isRefused: error.isFinal };
+      },
+    );
   }
 
-  async function setSteps(next) {
-    steps = next;
-    const asked = steps.at(-1);
-    if (!asked) draft = null;
-    editor.redraw();
-    if (!asked) return changed();
-    try {
-      const outline = await call(address(editor.card.id, "outline"), asked);
-      if (asked !== steps.at(-1)) return;
-      draft = outline;
-      editor.redrawMarks();
-      changed();
-    } catch (error) {
-      if (asked === steps.at(-1)) setSteps(steps.slice(0, -1));
-      throw error;
-    }
+  /** `change` gets the sketch as it is in the step's turn, so a click made while saving starts a new mask. */
+  async function extend(verb, change) {
+    const [{ id }, first] = [editor.card, blank()];
+    let next;
+    await perform(() => {
+      const now = draft(id) ?? first;
+      next = { ...now, ...change(now) };
+      return stepOn(id, verb, { draft: [keyOf(id), next], tool: "mask" });
+    });
+    if (asked.sketch === next && (await asked.answer).isRefused) retract(keyOf(id), next);
   }
 
-  const extend = (more) => setSteps([...steps, { ...sketch(), ...more }]);
+  function click(point, adds) {
+    const under = !isBegun() && maskAt(point);
+    if (under && adds) return list.choose(under);
+    if (under) edit(under);
+    if (!adds && !isBegun()) return void (under || toast("Click an object first, then take parts away."));
+    const mark = [...shares(point), Number(adds)];
+    extend("a click on", (now) => (now.base || now.parts.length ? { parts: [...now.parts, mark] } : { clicks: [...now.clicks, mark] }));
+  }
 
-  function changed() {
-    const usable = editor.details?.masks.filter((mask) => mask.outline) ?? [];
-    if (!usable.some((mask) => mask.name === chosen)) chosen = usable[0]?.name ?? null;
-    if (steps.length || chosen) showStrip(editor.card.id, steps.at(-1) ?? { base: chosen });
-    else clearStrip();
+  function box(corners, adds) {
+    if (!adds && !isBegun() && list.chosen()) edit(list.chosen());
+    if (!adds && !isBegun()) return;
+    const isFirst = (now) => !now.base && !now.box && !now.clicks.length;
+    extend("a box on", (now) => (isFirst(now) ? { box: corners } : { parts: [...now.parts, [...corners, Number(adds)]] }));
   }
 
   function press(start, event) {
-    const removes = event.button === 2 || event.shiftKey || event.altKey;
+    const adds = !(event.button === 2 || event.shiftKey || event.altKey);
+    const drag = (corners) => ((dragged = corners), editor.redrawMarks());
     return {
-      move(point) {
-        dragged = [...shares(start), ...shares(point)];
-        editor.redrawMarks();
-      },
-      end(point, wasDragged) {
-        const box = dragged;
-        dragged = null;
-        if (wasDragged) return extend({ box });
-        if (String(inside(point)) !== String(point)) return;
-        if (removes && !steps.length) return toast("Click an object first, then take parts away.");
-        extend({ clicks: [...sketch().clicks, [...shares(point), removes ? 0 : 1]] });
+      move: (point) => drag([...shares(start), ...shares(point)]),
+      cancel: () => drag(null),
+      end(point) {
+        drag(null);
+        const [across, down] = [0, 1].map((axis) => Math.abs(point[axis] - start[axis]) / unit());
+        if (Math.hypot(across, down) >= SMALLEST_BOX) box([...shares(start), ...shares(point)], adds);
+        else if (String(inside(start)) === String(start)) click(start, adds);
       },
     };
   }
 
-  /** Resolve to whether the sketch was saved. A click made meanwhile starts the next object. */
+  /** Resolve to whether the sketch is saved, or kept to be. */
   async function save() {
-    if (!isUnsaved()) return true;
-    const [{ id }, sent] = [editor.card, steps];
-    let answer = null;
-    steps = [];
-    try {
-      answer = await changeMask(id, "save", sent.at(-1), "Overwrite");
-      if (answer) toast(`Saved ${answer.saved}.`);
-    } finally {
-      if (editor.card?.id === id && !steps.length) {
-        chosen = answer?.saved ?? chosen;
-        setSteps(answer ? [] : sent);
-      }
-    }
-    return Boolean(answer);
+    const { id, masks: before } = editor.card;
+    await perform(() => null); // a click just before has its turn first
+    const sent = draft(id);
+    if (!sent || editor.card?.id !== id) return true;
+    update();
+    const { warning, isRefused } = await asked.answer;
+    const question = `make-composites would not use this mask. ${warning}`;
+    if (isRefused || (warning && (await ask(question, "Cancel", "Save anyway")) !== "Save anyway")) return false;
+    const base = named(sent.base?.name);
+    if (base && !(await mayTouch(base, "Overwrite"))) return false;
+    const change = { action: "save", body: { ...sent, consent: !base?.labelling }, draft: [keyOf(id), null], tool: "mask" };
+    editing = null;
+    await perform(() => draft(id) === sent && stepOn(id, "save a mask of", change));
+    if (editor.card?.id !== id) return true;
+    list.choose(base ?? list.masks().find((mask) => !before.some((old) => old.name === mask.name)));
+    return draft(id) !== sent || !isUnsaved();
+  }
+
+  function discard() {
+    const { id } = editor.card;
+    if (!isBegun()) return false;
+    editing = null;
+    return perform(() => draft(id) && stepOn(id, "discard the clicks on", { draft: [keyOf(id), null], tool: "mask" }));
   }
 
   async function settle() {
-    if (!isUnsaved()) return true;
     const answer = await ask("The mask that you are making is not saved.", "Save", "Discard", "Cancel");
-    return answer === "Save" ? save() : answer === "Discard";
+    return answer === "Save" ? save() : answer === "Discard" && discard();
   }
 
   async function edit(mask) {
-    if (await settle()) setSteps([{ clicks: [], box: null, base: mask.name, reading: 0 }]);
-  }
-
-  async function remove(mask) {
-    if (!(await changeMask(editor.card.id, "delete", { name: mask.name }, "Delete"))) return;
-    toast(`Deleted ${mask.name}.`);
-    if (sketch().base === mask.name) setSteps([]);
-  }
-
-  function shape(outline, className) {
-    const scale = editor.card.size.map((side, axis) => side / outline.size[axis]);
-    return svg("path", { class: className, d: outline.path, transform: `scale(${scale}) translate(.5 .5)` });
+    if (!mask.editable) return toast(`Only a PNG of one object can be edited here, which ${shortName(mask)} is not.`);
+    if (draft() && !(await settle())) return;
+    editing = mask.name;
+    list.choose(mask);
   }
 
   function marks() {
     const { size, crop, charts } = editor.card;
-    const { clicks, base } = sketch();
-    const box = (dragged ?? sketch().box)?.map((share, n) => share * size[n % 2]);
-    const saved = editor.details.masks.filter((mask) => mask.outline && mask.name !== base);
-    const stands = (mask) => saved.length > 1 && !steps.length && mask.name === chosen;
+    const { clicks, box: first, base, parts } = sketch();
+    const inPixels = (corners) => corners.slice(0, 4).map((share, n) => share * size[n % 2]);
+    const frame = ([x0, y0, x1, y1]) => svg("path", { class: "box", d: rectangle([x0, y0, x1 - x0, y1 - y0]) });
+    const dot = ([x, y, adds]) =>
+      svg("circle", { class: adds ? "click inside" : "click", cx: x * size[0], cy: y * size[1], r: 6 * unit() });
+    const saved = list.masks().filter((mask) => mask.outline && mask.name !== base?.name);
+    const stands = (mask) => saved.length > 1 && !isBegun() && mask.name === list.chosen().name;
+    const drawn = outline ?? named(base?.name)?.outline;
     return [
       cropMarks(size, crop),
       charts.map(chartGrid),
-      saved.map((mask) => shape(mask.outline, stands(mask) ? "saved chosen" : "saved")),
-      draft && shape(draft, "draft"),
-      box && svg("path", { class: "box", d: rectangle([box[0], box[1], box[2] - box[0], box[3] - box[1]]) }),
-      clicks.map(([x, y, adds]) =>
-        svg("circle", { class: adds ? "click inside" : "click", cx: x * size[0], cy: y * size[1], r: 6 * unit() }),
-      ),
+      saved.map((mask) => shape(size, mask.outline, `${maskClass(mask)} ${stands(mask) ? "chosen" : ""}`)),
+      drawn && shape(size, drawn, "draft"),
+      [first, dragged, ...parts.filter((part) => part.length === 5)].filter(Boolean).map(inPixels).map(frame),
+      [...clicks, ...parts.filter((part) => part.length === 3)].map(dot),
     ];
-  }
-
-  function row(mask) {
-    const choose = () => {
-      chosen = mask.name;
-      changed();
-      editor.redraw();
-    };
-    const words = el(
-      "div",
-      { onclick: choose },
-      el("b", {}, mask.name.split("/").at(-1)),
-      el("span", { class: "muted line" }, mask.labelling ?? "not made by ccbuild"),
-      mask.warning && el("span", { class: "warn" }, mask.warning),
-    );
-    const editable = mask.outline && mask.name.toLowerCase().endsWith(".png");
-    const actions = [editable && button("Edit", null, () => edit(mask)), button("Delete", null, () => remove(mask))];
-    const isCurrent = mask.name === (steps.length ? sketch().base : chosen);
-    return el("div", { class: "mask", "aria-current": isCurrent }, words, mask.own_file && actions);
   }
 
   function panel() {
-    const { masks } = editor.details;
-    const start = hindrance ? "Drag a box round an object." : "Click an object, or drag a box round it.";
-    const advice = steps.length ? "Click to add a part. Shift-click or right-click to take one away." : start;
+    const start = sam.hindrance ? "Drag a box round an object." : "Click an object, or drag a box round it.";
+    const advice = isBegun() ? "Click or drag a box to add a part. Hold Shift to take one away." : start;
     return [
-      hindrance && el("p", { class: "note", id: "hindrance" }, "Boxes work, with GrabCut. ", hindrance),
-      el("p", {}, sketch().base && `Editing ${sketch().base}. `, advice),
+      list.rows(),
+      el("p", {}, sketch().base && `Editing ${shortName(sketch().base)}. `, advice),
+      outline?.warning && el("p", { class: "note", id: "unusable" }, `This mask would not be used. ${outline.warning}`),
       el(
         "div",
         { class: "choices" },
-        button("Save", "Enter", save, { id: "save", class: "primary", disabled: !isUnsaved() }),
-        button("Undo", "Z", keys.z, { disabled: !steps.length }),
-        button("Discard", "Esc", keys.escape, { disabled: !steps.length }),
-        hasReadings() && button("Larger or smaller part", "R", keys.r),
+        button("Save", "Enter", save, { id: "save", class: "primary", disabled: !draft() }),
+        button("Discard", "Esc", discard, { id: "discard", disabled: !isBegun() }),
+        hasReadings() && button("Larger or smaller part", "R", keys.r, { id: "reading" }),
+        !isBegun() && !sam.hindrance && button("Propose the next best", "N", keys.n, { id: "propose" }),
       ),
       !isKept(editor.card) && el("p", { class: "warn" }, "Masks of a dropped photo are not used."),
-      el("h2", {}, masks.length ? "Saved masks" : "No mask is saved yet."),
-      masks.map(row),
+      sam.hindrance && el("p", { class: "note", id: "hindrance" }, "Boxes work, with GrabCut. ", sam.hindrance),
     ];
   }
 
-  // A key that returns false is left to the page.
   const keys = {
+    ...list.keys,
     enter: save,
     s: save,
-    z: () => steps.length > 0 && setSteps(steps.slice(0, -1)),
-    escape: () => steps.length > 0 && setSteps([]),
-    r: () => hasReadings() && extend({ reading: sketch().reading + 1 }),
+    "ctrl+s": save,
+    escape: discard,
+    r: () => hasReadings() && extend("another reading of the click on", (now) => ({ reading: now.reading + 1 })),
   };
 
-  return { marks, panel, press, keys, reset, begin: prepare, changed, settle, isUnsaved };
+  const notice = () => (list.isProposing() ? "SAM is looking for another object." : sam.delay && `${sam.delay} You can click already.`);
+  const hover = (point) => (!isBegun() && maskAt(point) ? "pointer" : "");
+  return { marks, panel, press, hover, keys, notice, reset, begin, update, save, settle, isUnsaved };
 }

@@ -1,7 +1,6 @@
 // What is drawn over a photo, in the photo's own pixels.
 
-import { el, svg } from "./dom.js";
-import { isKept, pictureOf } from "./store.js";
+import { svg } from "./dom.js";
 
 export const rectangle = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}H${x}z`;
 
@@ -12,6 +11,17 @@ export function cropMarks(size, crop) {
     svg("path", { class: "crop", d: rectangle(crop) }),
   ];
 }
+
+export function shape(size, outline, className) {
+  const scale = size.map((side, axis) => side / outline.size[axis]);
+  return svg("path", { class: className, d: outline.path, transform: `scale(${scale}) translate(.5 .5)` });
+}
+
+const canvas = document.createElement("canvas").getContext("2d");
+
+/** Whether an outline holds a point, given as shares of the picture. */
+export const covers = ({ path, size }, [x, y]) =>
+  canvas.isPointInPath(new Path2D(path), x * size[0], y * size[1], "evenodd");
 
 /** The lines through the patches' centres, from those of patches 1, 6, 24 and 19. */
 export function chartGrid(corners) {
@@ -36,14 +46,3 @@ function perspective([[x0, y0], [x1, y1], [x2, y2], [x3, y3]]) {
     return [along(x0, x1, x3), along(y0, y1, y3)];
   };
 }
-
-export function thumbnail(card) {
-  const { size, crop, charts } = card;
-  const layers = size && [
-    el("img", { src: pictureOf(card, "preview"), alt: "", loading: "lazy" }),
-    svg("svg", { viewBox: `0 0 ${size.join(" ")}` }, cropMarks(size, crop), charts.map(chartGrid)),
-  ];
-  return el("div", { class: "thumb" }, layers);
-}
-
-export const verdictClass = (card) => (isKept(card) ? "good" : "bad");

@@ -1,7 +1,6 @@
 // The large picture: zooming, panning, and handing the pointer to the tool in use.
 
 import { $ } from "./dom.js";
-import { pictureOf } from "./store.js";
 
 const DRAG_PIXELS = 5; // a press that moves less is a click
 const MAX_ZOOM = 40;
@@ -12,7 +11,7 @@ let size = [1, 1];
 let view = [0, 0, 1, 1];
 let spaceHeld = false;
 
-// The editor sets these. `press` returns { move(point), end(point, dragged) }, or nothing.
+// The editor sets these. `press` returns { move(point), end(point, dragged), cancel() }, or nothing.
 export const stage = { press: () => {}, hover: () => "", redraw: () => {} };
 
 /** Photo pixels to one screen pixel. */
@@ -20,15 +19,17 @@ export const unit = () => Math.max(view[2] / (node.clientWidth || 1), view[3] / 
 
 export const inside = (point) => point.map((value, axis) => Math.min(Math.max(value, 0), size[axis]));
 
-export function showPicture(card) {
-  size = card.size ?? [1, 1];
-  for (const [id, kind] of [["quick", "preview"], ["sharp", "picture"]]) {
-    const href = card.size ? pictureOf(card, kind) : "";
-    if ($(id).getAttribute("href") === href) continue;
-    const image = $(id).cloneNode(); // a new element, or the last photo would stay until this one has loaded
-    Object.entries({ href, width: size[0], height: size[1] }).forEach((pair) => image.setAttribute(...pair));
-    $(id).replaceWith(image);
+/** `pictures` gives the address for each of the stage's images, by ID. Return whether any is new. */
+export function showPicture(fullSize, pictures) {
+  size = fullSize;
+  const outdated = [...node.querySelectorAll("image")].filter((old) => old.getAttribute("href") !== (pictures[old.id] ?? ""));
+  for (const old of outdated) {
+    const image = old.cloneNode(); // a new element, or the last photo would stay until this one has loaded
+    const attributes = { href: pictures[old.id] ?? "", width: size[0], height: size[1] };
+    Object.entries(attributes).forEach((pair) => image.setAttribute(...pair));
+    old.replaceWith(image);
   }
+  return outdated.length > 0;
 }
 
 export function zoomTo([x, y, width, height] = [0, 0, ...size], margin = MARGIN) {
@@ -89,6 +90,11 @@ window.addEventListener("blur", () => (spaceHeld = false));
 for (const type of ["keydown", "keyup"]) {
   window.addEventListener(type, (event) => event.code === "Space" && (spaceHeld = type === "keydown"));
 }
+node.addEventListener("pointercancel", cancelGesture);
 
-/** Drop a drag that is under way: its photo is being left. */
-export const cancelGesture = () => (gesture = null);
+/** Drop a drag that is under way: its photo or its tool is being left. */
+export function cancelGesture() {
+  const dropped = gesture;
+  gesture = null;
+  dropped?.cancel?.();
+}
