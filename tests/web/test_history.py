@@ -8,7 +8,7 @@ from tests.web.driving import click, drag, open_gallery, open_photo, press, save
 from tests.web.rooms import square
 
 ONE, TWO = square(250, 200, 90), square(400, 200, 70)
-CUP = (465, 230)  # the stand-in for SAM sees it from 380 to 550 across, and from 150 to 315 down
+JAR, CUP = (115, 300), (465, 230)  # the stand-in for SAM sees the cup from 380 to 550 across
 
 
 def test_undo_takes_back_the_last_action_of_any_kind_and_redo_repeats_it(site, page):
@@ -40,7 +40,7 @@ def test_two_clicks_on_delete_delete_one_mask(site, page):
 
 def test_discarded_and_saved_clicks_come_back(site_with_boxes, page):
     open_photo(page, site := site_with_boxes, "a")
-    click(page, CUP)
+    click(page, JAR)
     press(page, "Escape")
     assert page.locator(".click").count() == 0
     press(page, "z")
@@ -64,7 +64,7 @@ def test_with_the_server_stopped_nothing_is_lost(site_with_boxes, page):
 
     site.stop()
     press(page, "d")
-    click(page, CUP)
+    click(page, JAR)
     page.keyboard.press("Enter")
     page.wait_for_selector("#saved:has-text('2 changes not saved')")
     assert "does not answer" in page.inner_text("#fault")

@@ -68,6 +68,7 @@ def test_switching_tool_during_a_drag_leaves_the_crop_as_it_was(site, page):
 def test_sams_notice_shows_over_the_mask_tool_only(site, page):
     page.route("**/prepare*", lambda route: route.fulfill(json={"delay": "SAM is loading."}))
     open_photo(page, site, "a")
+    drag(page, (100, 100), (300, 300))
     page.wait_for_selector("#status:has-text('SAM is loading')")
     press(page, "c")
     assert page.is_hidden("#status")

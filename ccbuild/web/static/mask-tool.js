@@ -209,7 +209,7 @@ export function maskTool(editor) {
     r: () => hasReadings() && extend("another reading of the click on", (now) => ({ reading: now.reading + 1 })),
   };
 
-  const notice = () => (list.isProposing() ? "SAM is looking for another object." : sam.delay && `${sam.delay} You can click already.`);
+  const notice = () => (list.isProposing() ? "SAM is looking for another object." : draft() && sam.delay);
   const hover = (point) => (!isBegun() && maskAt(point) ? "pointer" : "");
   return { marks, panel, press, hover, keys, notice, reset, begin, update, save, settle, isUnsaved };
 }
