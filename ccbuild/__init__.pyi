@@ -1,8 +1,9 @@
 from .charts.chart import Chart as Chart
-from .charts.finding import find_charts as find_charts
 from .charts.reading import centres_from_corners as centres_from_corners
-from .charts.reading import read_chart as read_chart
 from .composites.on_the_fly import RelightingDataset as RelightingDataset
+from .curation.arrays import develop_frame as develop_frame
+from .curation.arrays import find_charts as find_charts
+from .curation.arrays import read_chart as read_chart
 from .datasets.pair_dataset import PairDataset as PairDataset
 from .drops import Summary as Summary
 from .errors import CcbuildError as CcbuildError

@@ -12,6 +12,7 @@ from ccbuild.errors import FileError
 class Reason(StrEnum):
     # photos
     UNREADABLE = "unreadable"
+    SIDE_FILE = "side-file"
     NO_CHART = "no-chart"
     CENTRAL_CHART = "central-chart"
     MISLEADING_CHART = "misleading-chart"
@@ -28,6 +29,9 @@ class Reason(StrEnum):
     PHOTO_DROPPED = "photo-dropped"
     AMBIGUOUS_MASK = "ambiguous-mask"
     UNREADABLE_MASK = "unreadable-mask"
+    NO_SHAPE = "no-shape"
+    CROWD = "crowd"
+    CATEGORY = "category"
     EMPTY_MASK = "empty-mask"
     WRONG_SIZE = "wrong-size"
     OUTSIDE_CROP = "outside-crop"

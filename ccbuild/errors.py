@@ -24,6 +24,10 @@ class FileError(InputError):
         return f"{self.path}: {self.cause}"
 
 
+class UnreadableError(FileError):
+    """A picture file that cannot be decoded."""
+
+
 class UnusableLightError(InputError):
     """A chart has too few usable patches to fit its light."""
 

@@ -4,11 +4,15 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from ccbuild.jobs.files import digest, fold
 
 MAX_ID_BYTES = 120
+ROBOFLOW = re.compile(r"_(jpe?g|png|tiff?|webp|bmp|hei[cf]|avif)\.rf\.\w+?(?=[._]|$)", re.IGNORECASE)
+LABEL_STUDIO = re.compile(r"^[0-9a-f]{8}(-|__)")
 
 
 def without_suffix(name: str) -> str:
@@ -51,17 +55,53 @@ class NameIndex:
         The longest stem wins, then the closest folder, then the same letter case. With `exact`, `file`
         names the photo itself, so that no ending is cut off and its extension counts.
         """
-        for stem in [file.name, file.stem] if exact else stems_of(file.stem):
+        return next((photos for _, photos in self.fits(file, exact=exact, other_than=other_than)), [])
+
+    def fits(
+        self, file: PurePosixPath, *, exact: bool = False, other_than: str | None = None
+    ) -> list[tuple[int, list[str]]]:
+        """Return the closest photos for each stem that has any, with the number of endings cut off."""
+        if exact:
+            return self._fits(self._by_stem, file, [(0, file.name), (0, file.stem)], other_than)[:1]
+        return self._fits(self._by_stem, file, enumerate(stems_of(file.stem)), other_than)
+
+    def fits_before_export(self, file: PurePosixPath, *, exact: bool) -> list[tuple[int, list[str]]]:
+        """The same for a name that Roboflow or Label Studio has changed; both also replace punctuation."""
+        path = PurePosixPath(unquote(str(file)).replace("\\", "/").rpartition("?d=")[2])
+        stem = LABEL_STUDIO.sub("", ROBOFLOW.sub("", path.stem))
+        if stem == file.stem and path == file:
+            return []
+        stems = [stem] if exact else stems_of(stem)
+        return self._fits(self._by_letters, path, enumerate(map(_letters, stems)), None)
+
+    @cached_property
+    def _by_letters(self) -> dict[str, list[PurePosixPath]]:
+        found = defaultdict(list)
+        for photo in sorted({photo for photos in self._by_stem.values() for photo in photos}):
+            found[_letters(photo.stem)].append(photo)
+        return found
+
+    def _fits(
+        self,
+        table: dict[str, list[PurePosixPath]],
+        file: PurePosixPath,
+        stems: Iterable[tuple[int, str]],
+        other_than: str | None,
+    ) -> list[tuple[int, list[str]]]:
+        fits = []
+        for endings, stem in stems:
             found = [
                 photo
-                for photo in self._by_stem.get(fold(stem), [])
+                for photo in table.get(fold(stem), [])
                 if str(photo) != other_than and self._may_hold(file.parent, photo.parent)
             ]
-            if found:
+            if len(found) > 1:
                 ranks = [(*_closeness(file.parent, p.parent), stem in (p.stem, p.name)) for p in found]
                 best = max(ranks)
-                return [str(photo) for photo, rank in zip(found, ranks, strict=True) if rank == best]
-        return []
+                found = [photo for photo, rank in zip(found, ranks, strict=True) if rank == best]
+            if found:
+                fits.append((endings, list(map(str, found))))
+        return fits
 
     def _may_hold(self, folder: PurePosixPath, photo_folder: PurePosixPath) -> bool:
         """A file in the mirror of one photo folder belongs to no photo outside it."""
@@ -73,6 +113,10 @@ def stems_of(name: str) -> Iterator[str]:
     while name:
         yield name
         name = name.rpartition("_")[0]
+
+
+def _letters(stem: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", fold(stem)))
 
 
 def _closeness(first: PurePosixPath, second: PurePosixPath) -> tuple[bool, int]:

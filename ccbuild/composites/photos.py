@@ -9,7 +9,8 @@ from ccbuild.curation.crops import cropping_of, judge_unchanged, read_real
 from ccbuild.curation.selection import revise
 from ccbuild.curation.work import Photo, Work, mask_owners, read_work_with_photos
 from ccbuild.drops import Drop, Drops, Reason
-from ccbuild.errors import InputError, MissingExtraError, cause_of
+from ccbuild.errors import FileError, InputError, MissingExtraError, cause_of
+from ccbuild.images.memory import within_memory
 from ccbuild.images.pixels import Size, resize
 from ccbuild.masks.foregrounds import Foreground, choose_foregrounds
 from ccbuild.masks.sources import MaskSource, match_masks
@@ -28,22 +29,21 @@ class MaskedPhoto:
         """Return the real image and its foregrounds, stretched to any `size`; None if it is dropped."""
         cropping = cropping_of(self.photo, max_size)
         cropping = replace(cropping, size=size or cropping.size)
-        foregrounds, unusable = choose_foregrounds(self.masks, cropping, limits)
-        drops["masks"] += unusable
-        no_mask = Drop(self.photo.name, Reason.NO_MASK, "None of its masks is usable.")
-        real = self._real(max_size) if foregrounds else no_mask
-        if isinstance(real, Drop):
-            drop_with_masks(drops, real, [foreground.name for foreground in foregrounds])
-            return None
-        return resize(real, cropping.size), foregrounds
-
-    def _real(self, max_size: int | None) -> np.ndarray | Drop:
+        names = [source.name for source in self.masks]
         try:
-            if not self.path.is_file():
-                return Drop(self.photo.name, Reason.UNREADABLE, "It is gone. Run extract-checkers again.")
-            return judge_unchanged(self.path, self.photo) or read_real(self.path, self.photo, max_size)
+            with within_memory(self.path, cropping.photo_size):
+                if not self.path.is_file():
+                    raise FileError(self.path, "It is gone. Run extract-checkers again.")
+                if not (drop := judge_unchanged(self.path, self.photo)):
+                    foregrounds, unusable = choose_foregrounds(self.masks, cropping, limits)
+                    drops["masks"] += unusable
+                    if names := [foreground.name for foreground in foregrounds]:
+                        return resize(read_real(self.path, self.photo, max_size), cropping.size), foregrounds
+                    drop = Drop(self.photo.name, Reason.NO_MASK, "None of its masks is usable.")
         except (InputError, MissingExtraError, OSError) as error:
-            return Drop(self.photo.name, Reason.UNREADABLE, cause_of(error))
+            drop = Drop(self.photo.name, Reason.UNREADABLE, cause_of(error))
+        drop_with_masks(drops, drop, names)
+        return None
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class MaskedPhotos:
 
 def find_masked_photos(folder: Path, options: EditOptions) -> MaskedPhotos:
     stored = read_work_with_photos(folder)
-    matched = match_masks(options.masks, mask_owners(stored), stored.photos_folder)
+    matched = match_masks(options.masks, mask_owners(stored), stored.photos_folder, options.categories)
     work, notes = revise(stored, matched.by_owner)
-    if mask_owners(work) != mask_owners(stored):
+    if _as_matched(work) != _as_matched(stored):
         matched = match_masks(options.masks, mask_owners(work), work.photos_folder)
     masked, drops = [], Drops(masks=matched.drops)
     for photo in work.photos:
@@ -75,6 +75,11 @@ def find_masked_photos(folder: Path, options: EditOptions) -> MaskedPhotos:
     if not masked:
         raise InputError(_no_masked_photo(work, options.masks, drops))
     return MaskedPhotos(work, masked, drops, notes, is_revised=work is not stored)
+
+
+def _as_matched(work: Work) -> object:
+    """Return what the matching of masks depends on."""
+    return mask_owners(work), [photo.crop for photo in work.photos]
 
 
 def drop_with_masks(drops: Drops, photo: Drop, masks: list[str]) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ccbuild.charts.chart import Chart, Fault
+from ccbuild.charts.chart import CORNER_PATCHES, Chart, Fault
 from ccbuild.charts.colours import likeness_despite_shade
 from ccbuild.charts.finding import find_charts, find_charts_in_file, rescaled
-from ccbuild.charts.reading import read_chart
+from ccbuild.charts.reading import centres_from_corners, read_chart
 from ccbuild.curation import work
 from ccbuild.curation.development import develop_photos
 from ccbuild.curation.lighting.misleading import measure_chart
@@ -18,17 +18,20 @@ from ccbuild.curation.published import Annotations, read_annotation
 from ccbuild.curation.work import ChartOrigin, Evidence, Photo
 from ccbuild.drops import Drop, Reason
 from ccbuild.duplicates.fingerprints import fingerprint
-from ccbuild.errors import InputError, MissingExtraError, cause_of
+from ccbuild.errors import FileError, InputError, MissingExtraError, cause_of
 from ccbuild.images.developing import FULL, develop
 from ccbuild.images.folders import is_raw
 from ccbuild.images.jpeg import encode_jpeg
+from ccbuild.images.memory import within_memory
 from ccbuild.images.pixels import fit_within, halve_towards, shrink, size_of, to_float
-from ccbuild.images.reading import UnreadableError, photo_size, read_photo
+from ccbuild.images.reading import photo_size, read_photo
 from ccbuild.jobs.files import checksum
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
+from ccbuild.options.photos import AUTO
 
 MIN_LIKENESS = 0.6  # of an annotation's colours to the chart's; a grid that misses it scores far less
+MIN_PLACED_LIKENESS = 0.5  # people place the charts that are partly hidden or glaring
 MIN_IN_VIEW = 12
 
 PREVIEW_SIDE = 480
@@ -52,7 +55,7 @@ def place_charts(path: Path, detector: str, centres: np.ndarray | None, annotati
         return Placed(picture, charts, ChartOrigin.DETECTED)
     picture = read_photo(path)
     if centres is not None:
-        placed = read_chart(picture, centres)
+        placed = _placed_chart(picture, centres)
         # Any other chart must still be cropped away.
         others = [chart for chart in find_charts(picture, detector) if not _overlap(chart, placed)]
         return Placed(picture, [placed, *others], ChartOrigin.PLACED)
@@ -64,6 +67,18 @@ def place_charts(path: Path, detector: str, centres: np.ndarray | None, annotati
         return Placed(picture, find_charts(picture, detector), ChartOrigin.DETECTED, note)
 
 
+def _placed_chart(picture: np.ndarray, centres: np.ndarray) -> Chart:
+    """Read a grid that a user has placed, starting from any corner and going either way round."""
+    given = centres[CORNER_PATCHES]
+    rings = [np.roll(ring, turn, axis=0) for ring in (given, given[::-1]) for turn in range(4)]
+    chart = max((read_chart(picture, centres_from_corners(ring)) for ring in rings), key=_likeness)
+    if _likeness(chart) < MIN_PLACED_LIKENESS:
+        raise InputError(
+            "The grid does not lie on a chart. Put its corners on the centres of the four corner patches."
+        )
+    return chart
+
+
 def _annotated_chart(picture: np.ndarray, annotation: Path) -> Chart:
     centres = read_annotation(annotation, size_of(picture))
     missed = InputError(f"{annotation}: its patches do not lie on a chart.")
@@ -71,10 +86,14 @@ def _annotated_chart(picture: np.ndarray, annotation: Path) -> Chart:
         chart = read_chart(picture, centres)
     except InputError as error:
         raise missed from error
-    in_view = np.array([fault != Fault.OUTSIDE for fault in chart.faults])
-    if in_view.sum() < MIN_IN_VIEW or likeness_despite_shade(chart.colours, in_view) < MIN_LIKENESS:
+    if _likeness(chart) < MIN_LIKENESS:
         raise missed
     return chart
+
+
+def _likeness(chart: Chart) -> float:
+    in_view = np.array([fault != Fault.OUTSIDE for fault in chart.faults])
+    return likeness_despite_shade(chart.colours, in_view) if in_view.sum() >= MIN_IN_VIEW else 0.0
 
 
 def _overlap(one: Chart, other: Chart) -> bool:
@@ -142,10 +161,19 @@ class AnalysisTask:
     detector: str
     centres: np.ndarray | None = None  # (24, 2) from decisions.csv
     annotations: Annotations = field(default_factory=Annotations)
+    encoding: str = AUTO
 
     def key(self) -> object:
         centres = None if self.centres is None else self.centres.tolist()
-        return self.name, self.id, self.checksum, self.detector, centres, self.annotations.key()
+        return (
+            self.name,
+            self.id,
+            self.checksum,
+            self.detector,
+            centres,
+            self.annotations.key(),
+            self.encoding,
+        )
 
     def run(self, output: Output) -> Done:
         """The result holds the photo's `record`, and a `note` or None."""
@@ -164,14 +192,18 @@ class AnalysisTask:
 
     def analyse(self) -> Analysis:
         try:
-            placed = place_charts(self.path, self.detector, self.centres, self.annotations.annotation)
-            photo = self._record(placed)
+            with within_memory(self.path, None if is_raw(self.path) else photo_size(self.path)):
+                return self._analyse()
         except (InputError, MissingExtraError) as error:
-            if self.centres is not None and not isinstance(error, UnreadableError | MissingExtraError):
+            if self.centres is not None and not isinstance(error, FileError | MissingExtraError):
                 raise InputError(f"{work.DECISIONS}: correct the corners of {self.name}. {error}") from error
             return Analysis(
                 Photo(self.name, self.id, drop=Drop(self.name, Reason.UNREADABLE, cause_of(error)))
             )
+
+    def _analyse(self) -> Analysis:
+        placed = place_charts(self.path, self.detector, self.centres, self.annotations.annotation)
+        photo = self._record(placed)
         picture = placed.picture
         if max(size_of(picture)) >= LARGE_SIDE:  # once, in place of each measurement's own reduction
             picture = halve_towards(picture, fit_within(size_of(picture), SMALLEST_DRAFT))
@@ -200,7 +232,9 @@ class AnalysisTask:
         return (
             photo
             if raw
-            else replace(photo, frame=measure_frame(placed.picture, photo, self.annotations.sensor))
+            else replace(
+                photo, frame=measure_frame(placed.picture, photo, self.annotations.sensor, self.encoding)
+            )
         )
 
 

@@ -3,17 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ccbuild.curation.work import Photo
+from ccbuild.charts.chart import CORNER_PATCHES, GRID, Chart, fit_homography, project
+from ccbuild.curation.work import CROPS, Photo, read_photos
 from ccbuild.drops import Drop, Reason
+from ccbuild.errors import FileError, InputError
 from ccbuild.images.developing import Development, develop
 from ccbuild.images.jpeg import encode_jpeg
+from ccbuild.images.memory import within_memory
 from ccbuild.images.pixels import Box, Size, fit_within, resize, size_of
 from ccbuild.images.reading import read_photo
 from ccbuild.jobs.files import checksum, fold
@@ -23,6 +27,8 @@ from ccbuild.names import without_suffix
 
 MARGIN = 0.03  # of the board's diagonal: room for blur, a bent board and a slightly misplaced outline
 MIN_MARGIN = 2.0  # pixels
+PATCH_REACH = 0.4  # from a patch's centre to its edge, in pitches
+MAX_RIM = 0.1  # the share of a board that a user's crop may show
 MAX_OBSTACLES = 6  # the search doubles with each; further charts are avoided as one
 
 # A JPEG decodes quicker reduced. At twice the size needed, the crop's edge is off by a quarter pixel at most.
@@ -31,6 +37,24 @@ OVERSAMPLING = 2
 
 def margin_round(outline: np.ndarray) -> float:
     return max(MARGIN * float(np.linalg.norm(outline[:, None] - outline, axis=-1).max()), MIN_MARGIN)
+
+
+def trim_to_free(crop: Box, charts: Sequence[Chart]) -> Box:
+    """Return a user's crop as it is if it shows no chart, and otherwise its largest part that shows none."""
+    if not any(_shows(crop, chart) for chart in charts):
+        return crop
+    free = largest_free_box(crop.size, [chart.outline - crop[:2] for chart in charts])
+    return free._replace(x=free.x + crop.x, y=free.y + crop.y)
+
+
+def _shows(crop: Box, chart: Chart) -> bool:
+    """Whether a crop holds part of a patch, or more of the board than its rim, which tells no light."""
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    patches = project(fit_homography(GRID, chart.centres), GRID[CORNER_PATCHES] + PATCH_REACH * corners)
+    frame = np.add(crop[:2], (corners > 0) * crop.size) - 0.5
+    frame, patches, board = (cv2.convexHull(p.astype(np.float32)) for p in (frame, patches, chart.outline))
+    on_patches, on_board = (cv2.intersectConvexConvex(frame, part)[0] for part in (patches, board))
+    return on_patches > 0 or on_board > MAX_RIM * cv2.contourArea(board)
 
 
 def largest_free_box(size: Size, outlines: Sequence[np.ndarray]) -> Box:
@@ -93,6 +117,11 @@ class Cropping:
     crop: Box
     size: Size  # the crop's, or less
 
+    def centred_in(self, size: Size) -> "Cropping":
+        """Return the cropping of a larger photo that has this one as its middle part."""
+        x, y = ((outer - inner) // 2 for outer, inner in zip(size, self.photo_size, strict=True))
+        return Cropping(size, self.crop._replace(x=self.crop.x + x, y=self.crop.y + y), self.size)
+
 
 def cropping_of(photo: Photo, max_size: int | None = None) -> Cropping:
     assert photo.size
@@ -128,7 +157,7 @@ def read_crop(
 
 @dataclass(frozen=True)
 class CropTask:
-    """Saves a crop for labelling."""
+    """Saves a crop for labelling. Its result is a note if it could not."""
 
     path: Path
     photo: Photo
@@ -138,12 +167,35 @@ class CropTask:
         return self.name, self.photo.checksum, self.photo.crop, self.photo.development
 
     def run(self, output: Output) -> Done:
-        output.write(self.name, encode_jpeg(read_real(self.path, self.photo)))
+        try:
+            with within_memory(self.path, self.photo.size):
+                output.write(self.name, encode_jpeg(read_real(self.path, self.photo)))
+        except FileError as error:
+            return Done(f"{self.name} is not written. {error.cause}", lasting=False)
         return Done(None, [self.name])
+
+
+def remember_crops(folder: Path, photos: Sequence[Photo], written: bool) -> list[Photo]:
+    """Return the photos with the crops that WORK has held before, and their present ones if `written`."""
+    earlier: dict[object, tuple[Box, ...]] = {}
+    with suppress(InputError, OSError):  # no earlier run, or one whose damaged records are being replaced
+        for photo in read_photos(folder):
+            if photo.written_crops:  # a photo may since have been renamed, or saved again
+                earlier[photo.checksum] = earlier[photo.name, photo.size] = photo.written_crops
+
+    def crops_of(photo: Photo) -> tuple[Box, ...]:
+        before = earlier.get((photo.name, photo.size)) or earlier.get(photo.checksum, ())
+        return tuple(
+            dict.fromkeys([*before, photo.crop] if written and photo.kept and photo.crop else before)
+        )
+
+    return [replace(photo, written_crops=crops_of(photo)) for photo in photos]
 
 
 def crop_tasks(folder: Path, photos: Sequence[Photo]) -> list[CropTask]:
     """A crop keeps its photo's subfolder and stem, so that a mask named after it finds the photo."""
     taken = Counter(fold(without_suffix(photo.name)) for photo in photos)
     stems = {p.name: without_suffix(p.name) for p in photos if taken[fold(without_suffix(p.name))] == 1}
-    return [CropTask(folder / p.name, p, f"crops/{stems.get(p.name, p.name)}.jpg") for p in photos if p.kept]
+    return [
+        CropTask(folder / p.name, p, f"{CROPS}/{stems.get(p.name, p.name)}.jpg") for p in photos if p.kept
+    ]

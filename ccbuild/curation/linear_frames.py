@@ -1,7 +1,6 @@
 """Tell a linear frame from a finished photo, and measure what its development depends on."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -15,6 +14,7 @@ from ccbuild.curation.work import Evidence, LinearFrame, Photo
 from ccbuild.images.developing import QUANTILES, meter_stride
 from ccbuild.images.pixels import size_of, srgb_to_linear, to_float
 from ccbuild.lights.light import GREYS, STANDARD_PATCHES
+from ccbuild.options.photos import AUTO, FINISHED, LINEAR
 
 REFLECTANCES = srgb_to_linear(STANDARD_PATCHES)
 IS_GREY = np.arange(PATCHES) >= GREYS.start
@@ -33,7 +33,7 @@ MIN_UNDERFILLED_EXPONENT = 0.65
 UNDERSHOOT, PEDESTAL = -0.015, 0.2
 PALE = 0.7  # chroma
 GREEN = 0.3  # stops of green over red and blue; sensors show 0.5 to 1.4 before white balance
-UNDERFILLED = 2**14  # a 16-bit file with no more than 14 bits in it
+UNDERFILLED = 2**14 / 65535
 DARK = 0.3  # of the range, for the mean of a linear frame
 OUTLIERS = 1e-4  # the share of pixels that may be hot or dead
 FLOOR_BLUR = 3  # samples each way, against noise
@@ -88,14 +88,21 @@ def _shade(brightness: np.ndarray, coloured: np.ndarray) -> np.ndarray:
     return shade
 
 
-def measure_frame(picture: np.ndarray, photo: Photo, sensor: Sensor | None) -> LinearFrame | None:
+def measure_frame(
+    picture: np.ndarray, photo: Photo, sensor: Sensor | None, encoding: str = AUTO
+) -> LinearFrame | None:
     """Return None for a finished photo. `picture` is the photo as decoded, which may be reduced."""
+    if encoding == FINISHED:
+        return None
     stride, bits = meter_stride(picture), 8 * picture.itemsize
     sparse = picture[::stride, ::stride]
-    underfilled = bits == 16 and bool(np.quantile(sparse, 1 - OUTLIERS) <= UNDERFILLED)
+    underfilled = is_underfilled(picture)
     sensor = sensor if underfilled else None  # the name alone may be that of any Canon's photo
     ramp = fit_ramp(photo.charts[0]) if photo.charts else None
-    evidence = judge_ramp(ramp, underfilled) if ramp else _judge_scene(sparse, named=bool(sensor))
+    evidence = (
+        judge_ramp(ramp, underfilled, is_deep=bits > 8) if ramp else _judge_scene(sparse, named=bool(sensor))
+    )
+    evidence = Evidence.CERTAIN if encoding == LINEAR else evidence
     if not evidence and not underfilled:
         return None
 
@@ -120,7 +127,15 @@ def measure_frame(picture: np.ndarray, photo: Photo, sensor: Sensor | None) -> L
     )
 
 
-def judge_ramp(ramp: Ramp, underfilled: bool) -> Evidence | None:
+def is_underfilled(picture: np.ndarray) -> bool:
+    """Whether a 16-bit or float picture uses no more of its range than a 14-bit sensor does."""
+    stride = meter_stride(picture)
+    return picture.itemsize > 1 and bool(
+        np.mean(to_float(picture[::stride, ::stride]) > UNDERFILLED) <= OUTLIERS
+    )
+
+
+def judge_ramp(ramp: Ramp, underfilled: bool, *, is_deep: bool) -> Evidence | None:
     """Return how surely a chart was seen by a bare sensor; None if it seems to have had a tone curve."""
     green, black = _is_green(ramp.slopes), ramp.offsets.mean() / ramp.slopes.mean()
     if underfilled and (green or black >= PEDESTAL):  # as NUS and Gehler are, and no finished photo
@@ -128,22 +143,14 @@ def judge_ramp(ramp: Ramp, underfilled: bool) -> Evidence | None:
     signs = green + (ramp.chroma <= PALE)
     if black < UNDERSHOOT or ramp.exponent < MIN_EXPONENT[signs] or ramp.misfit > MAX_MISFIT[signs]:
         return None
-    return Evidence.CERTAIN if signs == 2 else Evidence.LIKELY
+    # Darkening a finished photo straightens its ramp too, so the ramp alone is never enough.
+    return Evidence.CERTAIN if signs + underfilled >= 2 or (green and is_deep) else Evidence.LIKELY
 
 
 def linear_cameras(photos: Sequence[Photo]) -> set[str]:
-    """Return the cameras whose frames are linear."""
-    votes: Counter[str] = Counter()
-    for photo in photos:
-        if photo.charts:
-            votes[_neighbourhood(photo)] += (
-                1 if photo.frame and photo.frame.evidence != Evidence.POSSIBLE else -1
-            )
+    """Return the cameras of which some frame is certainly linear."""
     return {
-        frame.camera
-        for photo in photos
-        if (frame := photo.frame) and frame.evidence != Evidence.POSSIBLE
-        if frame.evidence == Evidence.CERTAIN or votes[_neighbourhood(photo)] >= 0
+        photo.frame.camera for photo in photos if photo.frame and photo.frame.evidence == Evidence.CERTAIN
     }
 
 

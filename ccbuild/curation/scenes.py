@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ccbuild.curation.side_files import find_side_files
 from ccbuild.drops import Drop, Reason
 from ccbuild.errors import InputError, cause_of
 from ccbuild.images.folders import find_pictures
@@ -47,16 +48,20 @@ class Scene:
     shots: tuple[Shot, ...]
 
 
-def find_scenes(root: Path, masks: Path) -> list[Scene]:
-    """Return the scenes below `root`, sorted by name. MASKS may lie inside it."""
+def find_scenes(root: Path, masks: Path, side_files: list[Drop] | None = None) -> list[Scene]:
+    """Return the scenes below `root`, by name, and add to any `side_files`. MASKS may lie inside it."""
     paths = find_pictures(root, apart_from=masks)
     if not paths:
         raise InputError(
             f"{root}: holds no pictures. Give VIDIT's folder, or a folder with one for each scene."
         )
     names = [path.relative_to(root).as_posix() for path in paths]
+    aside = find_side_files(root, names)
+    if side_files is not None:
+        side_files += aside.values()
+    names = [name for name in names if name not in aside]
     folders = defaultdict(list)
-    for shot in map(Shot, names, assign_ids(names), paths):
+    for shot in map(Shot, names, assign_ids(names), map(root.joinpath, names)):
         name = PurePosixPath(shot.name)
         folders[name if shot.path.is_dir() else name.parent].append(shot)  # see `find_files`
     scenes = defaultdict(list)

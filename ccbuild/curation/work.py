@@ -1,6 +1,7 @@
 """WORK: the record of each input photo, with what was measured in it and what was decided."""
 
 import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -23,15 +24,15 @@ from ccbuild.options.photos import Criteria
 
 FORMAT = 1
 MANIFEST, PHOTOS, DECISIONS, REPORT = "work.json", "photos.jsonl", "decisions.csv", "report.html"
-MATCHES = "matches.json"
+MATCHES, CROPS = "matches.json", "crops"
 
 
 class Evidence(StrEnum):
     """How surely a photo is linear, judged on its own."""
 
     CERTAIN = "certain"
-    LIKELY = "likely"  # unless most of its neighbours are finished photos
-    POSSIBLE = "possible"  # only if another frame of its camera is linear
+    LIKELY = "likely"  # by its chart, but developed only if another frame of its camera is certain
+    POSSIBLE = "possible"  # the same, with no chart to show it
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,7 @@ class Photo:
     drop: Drop | None = None
     duplicate_of: str | None = None  # the photo that is kept in its place
     overruled: bool = False
+    written_crops: tuple[Box, ...] = ()  # all that WORK/crops has held, since masks are drawn on them
 
     @property
     def kept(self) -> bool:
@@ -116,6 +118,7 @@ class Photo:
             "overruled": self.overruled,
             "size": self.size,
             "crop": self.crop,
+            "written_crops": self.written_crops,
             "scene": self.scene,
             "duplicate_of": self.duplicate_of,
             "lighting": self.lighting,
@@ -143,6 +146,7 @@ class Photo:
             crop=row["crop"] and Box(*row["crop"]),
             drop=row["reason"] and Drop(row["photo"], Reason(row["reason"]), row["detail"], row["figure"]),
             overruled=row["overruled"],
+            written_crops=tuple(Box(*crop) for crop in row.get("written_crops", ())),
         )
 
 
@@ -185,11 +189,22 @@ def read_work(folder: Path) -> Work:
         return places, Criteria(**manifest["criteria"]), manifest["decisions"]
 
     places, criteria, decisions = read_manifest(folder / MANIFEST, FORMAT, parse)
-    photos = list(read_records(folder / PHOTOS, Photo.from_json))
+    photos = list(read_photos(folder))
     # WORK may have moved with the photos or without them.
     found = (place for place in places if any((place / photo.name).is_file() for photo in photos))
     photos_folder = next(found, places[-1]).resolve()
     return Work(folder, photos_folder, criteria, decisions, photos)
+
+
+def read_photos(folder: Path) -> Iterator[Photo]:
+    has_crops = (folder / CROPS).is_dir()
+
+    def parse(row: dict[str, Any]) -> Photo:
+        # Earlier releases wrote each kept photo's crop, and did not record it.
+        written = [row["crop"]] if has_crops and row["status"] == "kept" else []
+        return Photo.from_json({"written_crops": written} | row)
+
+    return read_records(folder / PHOTOS, parse)
 
 
 def read_work_with_photos(folder: Path) -> Work:
@@ -202,18 +217,22 @@ def read_work_with_photos(folder: Path) -> Work:
     return work
 
 
-def mask_owners(work: Work) -> dict[str, str]:
-    """Return, for each photo, the one that gets the masks named after it.
+class MaskOwners(dict[str, str]):
+    """For each photo, the one that gets the masks named after it; and the `photos` themselves."""
 
-    A RAW file and the JPEG saved with it are one photo, so their shared stem means the one that is kept.
-    """
-    kept = {(without_suffix(photo.name), photo.scene): photo.name for photo in work.photos if photo.kept}
-    return {
-        photo.name: photo.name
-        if photo.kept
-        else kept.get((without_suffix(photo.name), photo.scene), photo.name)
-        for photo in work.photos
-    }
+    photos: Mapping[str, Photo]
+
+
+def mask_owners(work: Work) -> MaskOwners:
+    """A RAW file and the JPEG saved with it are one shot, so their shared stem means the one that is kept."""
+    kept = {without_suffix(photo.name): photo for photo in work.photos if photo.kept}
+    owners = MaskOwners()
+    for photo in work.photos:
+        twin = kept.get(without_suffix(photo.name), photo)
+        is_one_shot = not photo.kept and (twin.scene == photo.scene or twin.name == photo.duplicate_of)
+        owners[photo.name] = twin.name if is_one_shot else photo.name
+    owners.photos = {photo.name: photo for photo in work.photos}
+    return owners
 
 
 def refuse_later_format(folder: Path) -> None:

@@ -136,6 +136,15 @@ class Box(NamedTuple):
         )
         return Box(x, y, right - x, bottom - y)
 
+    def shared_with(self, other: "Box") -> "Box":
+        """Return the pixels of both boxes; a box of no area if there are none."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right, bottom = (
+            min(self.x + self.width, other.x + other.width),
+            min(self.y + self.height, other.y + other.height),
+        )
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
     def within(self, outer: "Box") -> "Box":
         """Return the same pixels, counted from the corner of `outer`."""
         return self._replace(x=self.x - outer.x, y=self.y - outer.y)

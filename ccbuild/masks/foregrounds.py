@@ -1,6 +1,6 @@
 """Turn a photo's masks into the foregrounds that are worth a composite."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -9,16 +9,19 @@ import cv2
 import numpy as np
 
 from ccbuild.curation.crops import Cropping
-from ccbuild.drops import Drop, Reason
+from ccbuild.drops import Drop, Reason, UnusableError
 from ccbuild.errors import MissingExtraError, cause_of
 from ccbuild.images.pixels import Box, Size, size_of
 from ccbuild.images.reading import UnreadableError
+from ccbuild.masks.categories import judge_category
 from ccbuild.masks.labelling import Maker, is_accepted
 from ccbuild.masks.pictures import resize_mask
+from ccbuild.masks.shapes import MarkedObject
 from ccbuild.masks.sources import MaskSource
 from ccbuild.options.datasets import ForegroundLimits
 
 MIN_INSIDE_CROP = 0.5
+SAME_OBJECT = 0.8  # masks whose intersection is this share of their union
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class Foreground:
     maker: Maker | None = None  # if ccbuild made its mask
     accepted: bool = False  # whether a person has approved its mask
     category: str | None = None
+    licence: str | None = None  # of its photo, where an annotation file gives it
+    source: str | None = None  # likewise, the photo's address
 
     @classmethod
     def of_mask(cls, name: str, mask: np.ndarray) -> "Foreground":
@@ -55,6 +60,15 @@ class Foreground:
                 break
         return rows * step, columns * step
 
+    def overlap(self, other: "Foreground") -> float:
+        """Return their intersection as a share of their union."""
+        if not (box := self.box.shared_with(other.box)).area:
+            return 0.0
+        both = cv2.countNonZero(
+            self.mask[box.within(self.box).slices] & other.mask[box.within(other.box).slices]
+        )
+        return both / (cv2.countNonZero(self.mask) + cv2.countNonZero(other.mask) - both)
+
     def record(self) -> dict[str, Any]:
         """Return its fields of a Pair."""
         return {
@@ -63,19 +77,32 @@ class Foreground:
             "mask_tool": self.maker and self.maker.tool,
             "mask_accepted": self.accepted or None,
             "category": self.category,
+            "licence": self.licence,
+            "source": self.source,
             "foreground_share": round(self.share, 5),
         }
 
 
 def choose_foregrounds(
-    sources: Sequence[MaskSource], cropping: Cropping, limits: ForegroundLimits
+    sources: Sequence[MaskSource],
+    cropping: Cropping,
+    limits: ForegroundLimits,
+    other_sizes: Collection[Size] = (),
 ) -> tuple[list[Foreground], list[Drop]]:
-    """Return the usable foregrounds in the masks' order, the largest if there are too many, and the drops."""
+    """Return the usable foregrounds in the masks' order, the largest if there are too many, and the drops.
+
+    `other_sizes` are those of a scene's slightly larger shots, whose middle part counts as the photo.
+    """
     kept: list[Foreground] = []
     drops = []
-    for found in chain.from_iterable(_read(source, cropping, limits) for source in sources):
+    for found in chain.from_iterable(_read(source, cropping, limits, other_sizes) for source in sources):
         if isinstance(found, Drop):
             drops.append(found)
+            continue
+        overlap, repeated = max(((found.overlap(other), other.name) for other in kept), default=(0.0, ""))
+        if overlap > SAME_OBJECT:
+            detail = f"It marks the same object as {repeated}, which it overlaps by {overlap:.0%}."
+            drops.append(Drop(found.name, Reason.DUPLICATE, detail, round(overlap, 3)))
             continue
         kept.append(found)
         if len(kept) > limits.foregrounds_per_photo:
@@ -88,22 +115,33 @@ def choose_foregrounds(
     return kept, drops
 
 
-def _read(source: MaskSource, cropping: Cropping, limits: ForegroundLimits) -> Iterator[Foreground | Drop]:
+def _read(
+    source: MaskSource, cropping: Cropping, limits: ForegroundLimits, other_sizes: Collection[Size]
+) -> Iterator[Foreground | Drop]:
     try:
-        if (size := source.size()) not in (cropping.photo_size, cropping.crop.size):
+        if (size := source.size()) in other_sizes:
+            cropping = cropping.centred_in(size)
+        elif size not in (cropping.photo_size, cropping.crop.size):
             yield Drop(source.name, Reason.WRONG_SIZE, _sizes(size, cropping))
             return
-        objects, accepted = source.objects(), is_accepted(source.path, source.content())
+        objects, labels = source.objects(), source.labels()
+        about: dict[str, Any] = {
+            "maker": source.maker(),
+            "accepted": is_accepted(source.path, source.content()),
+            "licence": source.licence,
+            "source": source.source,
+        }
         first = list(islice(objects, 2))
         for number, mask in enumerate(chain(first, objects), 1):
             name = f"{source.name} #{number}" if len(first) > 1 else source.name
+            label = labels[number - 1] if labels else MarkedObject([])
             if isinstance(mask, UnreadableError):
                 yield Drop(name, Reason.UNREADABLE_MASK, mask.cause)
                 continue
-            found = _fit(name, mask, cropping, limits)
-            yield (
-                found if isinstance(found, Drop) else replace(found, maker=source.maker(), accepted=accepted)
-            )
+            found = judge_category(name, label, limits.categories) or _fit(name, mask, cropping, limits)
+            yield found if isinstance(found, Drop) else replace(found, category=label.category, **about)
+    except UnusableError as error:
+        yield Drop(source.name, error.reason, error.cause)
     except (UnreadableError, MissingExtraError) as error:
         yield Drop(source.name, Reason.UNREADABLE_MASK, cause_of(error))
 

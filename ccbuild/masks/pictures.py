@@ -1,8 +1,9 @@
-"""Refuse the files of a finished triple that do not fit together."""
+"""Mask pictures: binary, soft, cut-out or of labels, and the objects that they mark."""
 
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
@@ -11,8 +12,11 @@ import numpy as np
 from PIL import Image
 
 from ccbuild.drops import Reason, UnusableError
+from ccbuild.errors import CcbuildError
 from ccbuild.images.pixels import Box, Size, resize, size_of, to_mask, to_uint8
 from ccbuild.images.reading import UnreadableError, open_picture, upright_indices, upright_samples
+from ccbuild.jobs.files import stamp
+from ccbuild.masks.grounds import nearer_to, on_black
 
 VOID = 255  # in an index mask, the unlabelled border round each object
 VOID_COLOUR = 0xE0E0C0  # that border in the VOC palette
@@ -75,7 +79,7 @@ def from_grey(grey: np.ndarray) -> Labels:
     if not _areas_prevail(marked, ignored=(VOID, white)):
         return from_soft(grey, top)
     if _is_trimap(grey, values := _marking_values(marked), white):
-        return Labels(_nearer_to_white(grey, white))
+        return Labels(nearer_to(grey == white, grey == 0))
     # White is void only where it lies round the labels; elsewhere it is one more of them.
     voids = (VOID, white) if top in (VOID, white) and _borders_background(grey, top) else ()
     return Labels(grey, [value for value in values if value not in voids])
@@ -112,11 +116,6 @@ def _around(labels: np.ndarray, value: int) -> np.ndarray:
     return labels[(cv2.dilate(to_mask(labels == value), np.ones((3, 3), np.uint8)) > 0) & (labels != value)]
 
 
-def _nearer_to_white(grey: np.ndarray, white: int) -> np.ndarray:
-    to_white, to_black = (cv2.distanceTransform(to_mask(grey != end), cv2.DIST_L2, 3) for end in (white, 0))
-    return to_mask(to_white < to_black)
-
-
 def _borders_background(labels: np.ndarray, value: int) -> bool:
     """Whether `value` is mostly a thin line, or covers most of the edge between objects and background."""
     rim = _around(labels, 0)
@@ -139,12 +138,39 @@ def _areas_prevail(labels: np.ndarray, ignored: tuple[int, ...]) -> bool:
 
 def read_mask(path: str | PathLike[str]) -> np.ndarray:
     """Return all that a mask file marks, upright, as (height, width) uint8 of 0 and 255."""
-    return _read_labels(Path(path)).union()
+    return _read_labels(Path(path), black_may_mark=False).union()
 
 
-def read_objects(path: Path) -> Iterator[np.ndarray]:
-    """Yield a 0 and 255 mask for each object of an index mask, and a single one for any other mask."""
-    return _read_labels(path).objects()
+def read_objects(path: Path, *, black_may_mark: bool = True) -> Iterator[np.ndarray]:
+    """Yield a 0 and 255 mask for each object of an index mask, and a single one for any other mask.
+
+    With `black_may_mark`, black is an object where another value surrounds it.
+    """
+    return _read_labels(path, black_may_mark).objects()
+
+
+def looks_like_photo(path: Path) -> bool:
+    """Whether a picture is no mask. A grey or palette PNG is taken for one without decoding it."""
+    try:
+        with open_picture(path) as picture:
+            if picture.format == "PNG" and len(picture.getbands()) == 1:
+                return False
+            samples, lossy = upright_samples(path, picture, at_least=256), picture.format in LOSSY_FORMATS
+        _interpret(samples, lossy, black_may_mark=False)
+    except (NotAMaskError, CcbuildError):
+        return True
+    return False
+
+
+def read_segment_ids(path: Path) -> np.ndarray:
+    """Return the (height, width) segment numbers of a COCO panoptic PNG."""
+    return _segment_ids(path, stamp(path))
+
+
+@lru_cache(maxsize=1)
+def _segment_ids(path: Path, _stamp: object) -> np.ndarray:
+    with open_picture(path) as picture:
+        return np.asarray(picture.convert("RGB")) @ np.array([1, 1 << 8, 1 << 16], np.int32)
 
 
 def decode_bitmap(png: bytes) -> np.ndarray:
@@ -158,13 +184,13 @@ def resize_mask(mask: np.ndarray, size: Size) -> np.ndarray:
     return mask if size_of(mask) == size else to_mask(resize(mask, size) > 127)
 
 
-def _read_labels(path: Path) -> Labels:
+def _read_labels(path: Path, black_may_mark: bool) -> Labels:
     with open_picture(path) as picture:
         if picture.mode == "P" and _has_label_colours(picture):
-            return from_indices(upright_indices(picture))
+            return from_indices(on_black(upright_indices(picture)[..., None], False, black_may_mark)[..., 0])
         samples, lossy = upright_samples(path, picture), picture.format in LOSSY_FORMATS
     try:
-        found = _interpret(samples, lossy)
+        found = _interpret(samples, lossy, black_may_mark)
     except NotAMaskError:
         raise UnreadableError(path, "The picture looks like a photo, not a mask.") from None
     if len(found.values or []) > MAX_LABELS:
@@ -172,12 +198,13 @@ def _read_labels(path: Path) -> Labels:
     return found
 
 
-def _interpret(samples: np.ndarray, lossy: bool) -> Labels:
+def _interpret(samples: np.ndarray, lossy: bool, black_may_mark: bool) -> Labels:
     if samples.shape[2] in (2, 4):
         alpha = to_uint8(cv2.extractChannel(samples, samples.shape[2] - 1))
         if alpha.min() < 128:
             return Labels(to_mask(alpha > min(127, alpha.max() // 2)))
         samples = np.ascontiguousarray(samples[..., :-1])
+    samples = on_black(samples, lossy, black_may_mark)
     if lossy:
         return from_soft(to_uint8(samples))
     return from_grey(samples[..., 0]) if samples.shape[2] == 1 else from_colours(samples)

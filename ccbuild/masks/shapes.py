@@ -3,13 +3,15 @@
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import Box, Size
-from ccbuild.masks.pictures import decode_bitmap
+from ccbuild.drops import Reason
+from ccbuild.images.pixels import Box, Size, size_of, to_mask
+from ccbuild.masks.pictures import decode_bitmap, read_segment_ids
 
 # OpenCV fills every pixel that an outline touches. Drawing finer and sampling undoes that growth.
 MAX_SUPERSAMPLING, MAX_SUPERSAMPLED_PIXELS = 7, 2**24
@@ -22,12 +24,13 @@ FAR = 2**20  # a coordinate beyond any picture
 @dataclass(frozen=True)
 class Polygon:
     points: list[list[float]]  # x, y; a pixel's corner is at whole numbers
+    in_shares: bool = False  # of the picture's width and height, in place of pixels
 
     def draw(self, canvas: np.ndarray) -> None:
         coordinates = np.array(self.points, float)
         if coordinates.size % 2:
             raise ValueError("a polygon has an odd number of coordinates")
-        points = coordinates.reshape(-1, 2).clip(-FAR, FAR)
+        points = coordinates.reshape(-1, 2).clip(-FAR, FAR) * (size_of(canvas) if self.in_shares else 1)
         if len(points) < 3:
             return
         if np.isnan(points).any():
@@ -84,6 +87,20 @@ class Bitmap:
 
 
 @dataclass(frozen=True)
+class Segment:
+    """One segment of a COCO panoptic PNG."""
+
+    picture: Path = field(repr=False)  # a moved folder has the same content
+    id: int
+
+    def draw(self, canvas: np.ndarray) -> None:
+        ids = read_segment_ids(self.picture)
+        if ids.shape != canvas.shape:
+            raise ValueError(f"{self.picture.name} is not of the size that the file states")
+        canvas |= to_mask(ids == self.id)
+
+
+@dataclass(frozen=True)
 class Broken:
     """A shape that could not be read. It fails when it is drawn, and so costs its own object alone."""
 
@@ -93,7 +110,7 @@ class Broken:
         raise ValueError(self.cause)
 
 
-Shape = Polygon | Runs | Bitmap | Broken
+Shape = Polygon | Runs | Bitmap | Segment | Broken
 
 
 def expand_counts(text: str) -> list[int]:
@@ -127,6 +144,8 @@ def _paste(canvas: np.ndarray, pixels: np.ndarray, x: int, y: int) -> None:
 class MarkedObject:
     shapes: list[Shape]
     hidden_by: list[Shape] = field(default_factory=list)
+    category: str | None = None
+    is_stuff: bool = False  # such as sky or grass, which is no object
 
     def draw(self, size: Size) -> np.ndarray:
         """Return the visible part as (height, width) uint8, 0 and 255."""
@@ -138,11 +157,26 @@ class MarkedObject:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Unused:
+    """An annotation that gives no mask."""
+
+    label: str
+    detail: str = "It is a box, a point, a line or a tag, and outlines nothing."
+    reason: Reason = Reason.NO_SHAPE
+
+
 @dataclass(frozen=True)
 class MarkedPhoto:
     photo: str  # as the file names it
-    size: Size
+    size: Size | None  # None where the file leaves it to the photo
     objects: list[MarkedObject]
+    unused: list[Unused] = field(default_factory=list)
+    other_names: tuple[str, ...] = ()  # to try if no photo has the first
+    picture: Path | None = field(default=None, repr=False)  # that holds its segments
+    licence: str | None = None
+    licence_url: str | None = None
+    source: str | None = None  # the photo's address
 
 
 def or_broken(read: Callable[[Any], Shape | None], entry: Any) -> Shape | None:

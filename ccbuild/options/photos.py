@@ -6,6 +6,7 @@ from pathlib import Path
 from ccbuild.options import Clustered, Options, Parallel, Writing, argument, option, output_option
 
 DETECTORS = ("ccbuild", "colour")
+ENCODINGS = AUTO, LINEAR, FINISHED = "auto", "linear", "finished"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +22,11 @@ class Criteria(CropLimit):
         "ccbuild's own chart finder, or colour-checker-detection.", DETECTORS[0], choices=DETECTORS
     )
     assume_neutral: bool = option("Keep photos with no chart, as if in standard light.", False)
+    encoding: str = option(
+        "Whether the files are linear camera frames, to be developed, or finished photos.",
+        AUTO,
+        choices=ENCODINGS,
+    )
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from ccbuild.curation import work
 from ccbuild.curation.analysis import AnalysisTask, PreviewTask
-from ccbuild.curation.crops import crop_tasks
+from ccbuild.curation.crops import crop_tasks, remember_crops
 from ccbuild.curation.decisions import empty_decisions, read_decisions
 from ccbuild.curation.development import develop_photos
 from ccbuild.curation.matches import PhotoMatches
 from ccbuild.curation.published import look_up
-from ccbuild.curation.selection import select_photos
-from ccbuild.curation.work import Photo
-from ccbuild.drops import Summary, Tally
+from ccbuild.curation.selection import select_photos, trimmed_notes
+from ccbuild.curation.side_files import find_side_files
+from ccbuild.curation.work import Evidence, Photo
+from ccbuild.drops import Reason, Summary, Tally
 from ccbuild.errors import CcbuildError, InputError
 from ccbuild.images.folders import find_pictures
 from ccbuild.jobs.cluster import using_scheduler
@@ -37,9 +38,10 @@ def extract_checkers(options: ExtractOptions) -> Summary:
     """
     photos, output, workers = options.photos, options.output, options.workers
     names = _photo_names(photos, output, options.masks)
+    side_files = find_side_files(photos, names)
     masked: Collection[str] = ()
     if options.masks:
-        matched = match_masks(options.masks, {name: name for name in names}, photos)
+        matched = match_masks(options.masks, {name: name for name in names if name not in side_files}, photos)
         masked, names = matched.by_owner, [name for name in names if name not in matched.among_photos]
     ids = dict(zip(names, assign_ids(names), strict=True))
     annotations, notes = look_up(photos, names, options.annotations, options.patch_colors)
@@ -52,17 +54,30 @@ def extract_checkers(options: ExtractOptions) -> Summary:
         contents = dict(zip(names, checksums([photos / name for name in names]), strict=True))
         _claim_job(claimed, photos, {content for content in contents.values() if content})
         decisions = read_decisions(output / work.DECISIONS, ids)
+        set_aside = {
+            name: Photo(name, ids[name], drop=side_files[name])
+            for name in names
+            if name in side_files and not decisions.get(name).keep
+        }
 
         def task_for(name: str) -> AnalysisTask:
             centres = decisions.get(name).centres()
             return AnalysisTask(
-                photos / name, name, ids[name], contents[name], options.detector, centres, annotations[name]
+                photos / name,
+                name,
+                ids[name],
+                contents[name],
+                options.detector,
+                centres,
+                annotations[name],
+                options.encoding,
             )
 
-        analysing = Journal(claimed, "surveys", LazyList(task_for, names))
+        analysing = Journal(claimed, "surveys", LazyList(task_for, [n for n in names if n not in set_aside]))
         analysing.finish("Reading photos", workers)
         notes += _first_few([each["note"] for each in analysing.results() if each["note"]])
-        measured = develop_photos([Photo.from_json(each["record"]) for each in analysing.results()])
+        records = (Photo.from_json(each["record"]) for each in analysing.results())
+        measured = develop_photos([set_aside.get(name) or next(records) for name in names])
         previewing = Journal(claimed, "previews", [PreviewTask(photo) for photo in measured if photo.frame])
         previewing.finish("Developing previews", workers)
         matches, criteria = PhotoMatches.measure(claimed, measured, workers), options.part(Criteria)
@@ -71,12 +86,15 @@ def extract_checkers(options: ExtractOptions) -> Summary:
         crops = crop_tasks(photos, selected) if options.write_crops else []
         cropping = Journal(claimed, "crops", crops)
         cropping.finish("Writing crops", workers)
+        unwritten = [note for note in cropping.results() if note]
+        selected = remember_crops(output, selected, options.write_crops)
         result = work.Work(output, photos, criteria, decisions.digest, selected)
-        summary = _summarise(result, len(crops), notes + decisions.notes)
-        records = work.write_work(claimed, result)
+        notes += unwritten + decisions.notes + trimmed_notes(selected, decisions)
+        summary = _summarise(result, len(crops) - len(unwritten), notes)
+        written = work.write_work(claimed, result)
         claimed.write(work.REPORT, work_report(result, matches, summary))
         claimed.keep_only(
-            [*analysing.files(), *previewing.files(), *cropping.files(), *records, work.MATCHES, work.REPORT]
+            [*analysing.files(), *previewing.files(), *cropping.files(), *written, work.MATCHES, work.REPORT]
         )
         if not (output / work.DECISIONS).exists():  # the user's file, so not written through `claimed`
             write_atomically(output / work.DECISIONS, empty_decisions())
@@ -122,8 +140,17 @@ def _first_few(notes: list[str]) -> list[str]:
 
 def _developed_notes(photos: Sequence[Photo]) -> list[str]:
     developed = [photo for photo in photos if photo.development]
-    cameras = {photo.frame.camera for photo in developed if photo.frame}
-    notes = [f"Linear frames developed: {len(developed)}. Cameras: {len(cameras)}."] if developed else []
+    names = ", ".join(photo.name for photo in developed[:MAX_PHOTO_NOTES])
+    more = " and more, marked in the report" * (len(developed) > MAX_PHOTO_NOTES)
+    notes = [f"Linear frames developed: {len(developed)} ({names}{more}). --encoding finished prevents it."]
+    notes *= bool(developed)
+    if left := [
+        p.name for p in photos if p.frame and not p.development and p.frame.evidence == Evidence.LIKELY
+    ]:
+        notes.append(
+            f"Photos that may be linear frames, and are left as they are: {len(left)}, such as {left[0]}. "
+            "--encoding linear develops them."
+        )
     if guessed := [photo.name for photo in developed if photo.kept and not photo.charts]:
         notes.append(
             f"Linear frames balanced on the scene, for want of a chart: {len(guessed)}, such as {guessed[0]}."
@@ -136,6 +163,8 @@ def _summarise(result: work.Work, crops: int, notes: list[str]) -> Summary:
     tally = Tally(len(kept), [photo.drop for photo in result.photos if photo.drop])
     if not kept and not any(photo.charts for photo in result.photos) and not result.criteria.assume_neutral:
         notes = [*notes, "No photo has a chart. For ordinary photos, add --assume-neutral."]
+    if Reason.SIDE_FILE in tally.reasons:
+        notes = [*notes, f"To use a side file as a photo, keep it in {work.DECISIONS} and run this again."]
     notes = [*notes, *_developed_notes(result.photos)]
     written = {"records": len(result.photos)} | ({"crops": crops} if crops else {})
     return Summary({"photos": tally}, written, notes, result.folder / work.REPORT)

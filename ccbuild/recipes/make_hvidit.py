@@ -34,7 +34,7 @@ def make_hvidit(options: HviditOptions) -> Summary:
 
     `scenes` is VIDIT's folder, or holds one folder for each scene. A rerun redoes only what changed.
     """
-    scenes, drops = find_masked_scenes(options.scenes, options.masks)
+    scenes, drops = find_masked_scenes(options.scenes, options.masks, options.categories)
     shots = [shot for scene in scenes for shot in scene.shots]
     contents = dict(zip((shot.name for shot in shots), checksums([shot.path for shot in shots]), strict=True))
     masks = {content for scene in scenes for mask in scene.masks if (content := mask.content())}
@@ -83,6 +83,7 @@ def make_hvidit(options: HviditOptions) -> Summary:
             "masks": statistics.distinct("mask_source"),
             "swaps": statistics.pairs.total(),
         }
+        kept |= {"files": len(shots)} if "files" in drops else {}
         notes = splits.notes + _notes(statistics, len(giving), options)
         provenance = Provenance("make-hvidit", options.settings(), {SWAP: ABOUT}, kept, drops, notes)
         return publish(subset, built, splits, statistics, provenance)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import ccbuild
 from ccbuild.charts.reading import centres_from_corners, read_chart
 from ccbuild.curation.analysis import AnalysisTask
 from ccbuild.curation.development import develop_photos
@@ -11,7 +12,8 @@ from ccbuild.curation.work import Photo
 from ccbuild.images.pixels import linear_to_srgb, size_of, srgb_to_linear, to_float, to_uint8
 from ccbuild.images.reading import read_photo
 from ccbuild.lights.spectral import WAVELENGTHS
-from tests.downloads import BareSensor, shot
+from tests.downloads import BareSensor, save, shot
+from tests.files import lines
 
 
 def measured(picture, centres, name="a1.png"):
@@ -70,21 +72,44 @@ def test_a_photo_that_only_its_ramp_calls_linear_follows_its_neighbours():
     straight = measured(to_uint8(1.3 * balanced - 0.5 * balanced.mean(axis=2, keepdims=True)), scene.centres)
     finished = [measured(scene.neutral, scene.centres, name) for name in ("a2.png", "a3.png")]
     sensor = measured(to_uint8(scene.light * 0.8), scene.centres)
-    assert develop_photos([straight])[0].development
-    assert not develop_photos([straight, *finished])[0].development
+    assert not develop_photos([straight])[0].development
+    assert develop_photos([straight, sensor])[0].development
     assert develop_photos([sensor, *finished])[0].development
 
 
+def test_the_user_can_state_the_encoding(tmp_path):
+    scene = shot(0)
+    save(tmp_path / "photos/frame.png", scene.frame())
+    save(tmp_path / "photos/dark.jpg", to_uint8(to_float(shot(1).neutral) ** 2.2))
+    developed = {"auto": ["frame.png"], "finished": [], "linear": ["dark.jpg", "frame.png"]}
+    for encoding, names in developed.items():
+        summary = ccbuild.extract_checkers(
+            tmp_path / "photos", tmp_path / "work", encoding=encoding, workers=1
+        )
+        assert [row["photo"] for row in lines(tmp_path / "work/photos.jsonl") if row["development"]] == names
+        assert all(name in " ".join(summary.notes) for name in names)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_linear_array_gives_a_warning_until_it_is_developed():
+    frame = shot(0).frame()
+    for array in (frame, to_float(frame)):
+        with pytest.warns(UserWarning, match="develop_frame"):
+            ccbuild.find_charts(array)
+        assert abs(ccbuild.find_charts(ccbuild.develop_frame(array))[0].light.exposure) < 2
+
+
 def test_real_photos_are_told_from_real_frames(shared):
-    wrong = []
+    frames = []
     for truth in json.loads((shared / "charts/truth.json").read_text()):
         if truth["charts"] and truth["width"] * truth["height"] < 4e6:
-            picture = read_photo(shared / "charts/photos" / truth["file"])
-            if is_developed(picture, centres_from_corners(truth["charts"][0])) != (
-                truth["encoding"] == "linear"
-            ):
-                wrong.append(truth["file"])
-    assert wrong == []
+            photo = measured(
+                read_photo(shared / "charts/photos" / truth["file"]), centres_from_corners(truth["charts"][0])
+            )
+            evidence = photo.frame and photo.frame.evidence
+            assert (evidence in ("certain", "likely")) == (truth["encoding"] == "linear"), truth["file"]
+            frames.append(evidence)
+    assert frames.count("certain") > 2 * frames.count("likely")
 
 
 def test_no_starter_photo_is_developed(shared):

@@ -161,9 +161,9 @@ def test_a_bad_file_in_a_folder_costs_only_itself(tmp_path):
     (tmp_path / "bad.json").write_text("{")
     (tmp_path / "credits.json").write_text("{}")
     sources, drops = find_masks(tmp_path)
-    assert ([source.target.name for source in sources], [drop.name for drop in drops]) == (
+    assert ([source.targets[0].name for source in sources], [drop.name for drop in drops]) == (
         ["a.jpg"],
-        ["bad.json"],
+        ["bad.json", "credits.json"],
     )
 
 

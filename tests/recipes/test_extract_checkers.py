@@ -116,7 +116,11 @@ def test_a_rerun_redoes_only_what_changed_and_equals_a_fresh_run(project):
     after = picture_times(project / "work/previews")
     assert {name for name in before if before[name] != after.get(name)} == {"room-000.jpg", "room-001.jpg"}
     ccbuild.extract_checkers(project / "photos", project / "fresh", workers=1)
-    assert contents(project / "work") == contents(project / "fresh")
+    rerun, fresh = contents(project / "work"), contents(project / "fresh")
+    remembering = {"photos.jsonl", ".ccbuild/written.log"}  # the crops that were once written
+    assert {name for name in rerun | fresh if rerun.get(name) != fresh.get(name)} == remembering
+    forgetful = [row | {"written_crops": []} for row in lines(project / "work/photos.jsonl")]
+    assert forgetful == lines(project / "fresh/photos.jsonl")
 
 
 def test_written_crops_show_the_crop(project):

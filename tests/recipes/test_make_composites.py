@@ -246,11 +246,11 @@ def test_a_run_that_makes_nothing_leaves_the_earlier_dataset(project):
 
 def test_decisions_take_effect_with_no_further_step(project):
     (project / "work/decisions.csv").write_text(
-        "photo,decision,crop\nroom-000.jpg,drop\nroom-001.jpg,,0 0 640 400\n"
+        "photo,decision,crop\nroom-000.jpg,drop\nroom-001.jpg,,0 0 640 330\n"
     )
     _, pairs = build(project)
     assert "room-000.jpg" not in splits_of(pairs, "photo", "reference")
-    assert pixels(project / "dataset/HChecker/real_images/room-001.jpg").shape == (400, 640, 3)
+    assert pixels(project / "dataset/HChecker/real_images/room-001.jpg").shape == (330, 640, 3)
 
 
 def test_subsets_share_a_root_and_its_splits_whatever_their_seeds(project):

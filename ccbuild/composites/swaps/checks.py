@@ -97,8 +97,14 @@ def _blame(alike: Resemblance, still: float) -> Reason:
 class Swaps:
     """All offsets are from the picture that the mask fits."""
 
-    def __init__(self, foreground: Foreground, drawn_on: str | None, rules: PairRules) -> None:
-        """`drawn_on` is the shot that the mask is named after, if any, and must be added first."""
+    def __init__(
+        self, foreground: Foreground, drawn_on: str | None, rules: PairRules, slack: float = 0
+    ) -> None:
+        """`drawn_on` is the shot that the mask is named after, if any, and must be added first.
+
+        `slack` is the shift in pixels that comes of the shots' different sizes, and not of the camera.
+        """
+        self._most_shift = MAX_SHIFT * max(foreground.size) + slack
         self.foreground, self._drawn_on, self._rules = foreground, drawn_on, rules
         self.crops: dict[str, ObjectCrop] = {}
         self.placed: dict[str, Foreground] = {}  # the foreground where it lies in each shot
@@ -164,7 +170,7 @@ class Swaps:
         return None
 
     def _judge_shift(self, name: str, offset: Offset) -> Drop | None:
-        shift, most = float(np.hypot(*offset)), MAX_SHIFT * max(self.foreground.size)
+        shift, most = float(np.hypot(*offset)), self._most_shift
         if shift > most:
             detail = (
                 f"The camera is {shift:.0f} pixels from where the mask was drawn; the most is {most:.0f}."

@@ -11,7 +11,6 @@ import numpy as np
 from ccbuild.composites.swaps.checks import Swap, Swaps, between
 from ccbuild.composites.swaps.crops import ObjectCrop
 from ccbuild.composites.swaps.registration import Offset, Registrar, cut
-from ccbuild.drops import Drop, Reason
 from ccbuild.images.difference import Difference
 from ccbuild.masks.foregrounds import Foreground
 from ccbuild.options.datasets import HviditOptions
@@ -19,7 +18,6 @@ from ccbuild.options.datasets import HviditOptions
 FIRST_ROUND = 16  # shots; after them the others come one at a time
 SWAPS_PER_PAIR = 2  # so that a choice is left even though two shots give a swap and its reverse
 SHOT_LIMITS = (64, 256)  # between these, a scene may take one shot for each pair wanted
-SAME_OBJECT = 0.8  # masks whose intersection is this share of their union
 
 LAYOUT = (8, 8)  # the brightness of this many cells round the object tells the light's direction
 MIN_SPREAD = 0.05  # a trait that varies less than this is noise, and is not scaled up
@@ -32,13 +30,18 @@ class Judged:
 
 
 def judge_shots(
-    shots: Iterator[tuple[str, np.ndarray]], drawn_on: Mapping[Foreground, str | None], options: HviditOptions
+    shots: Iterator[tuple[str, np.ndarray]],
+    drawn_on: Mapping[Foreground, str | None],
+    options: HviditOptions,
+    slack: float = 0,
 ) -> Judged:
     """Take named uint8 RGB shots as they are needed. Those that a mask was drawn on must come first."""
     wanted = options.pairs_per_mask
     shots = islice(shots, int(np.clip(wanted, *SHOT_LIMITS)))
     pixels = dict(islice(shots, FIRST_ROUND))
-    judged = Judged(pixels, [Swaps(foreground, named, options) for foreground, named in drawn_on.items()])
+    judged = Judged(
+        pixels, [Swaps(foreground, named, options, slack) for foreground, named in drawn_on.items()]
+    )
     if not pixels:
         return judged
 
@@ -58,26 +61,6 @@ def judge_shots(
         for swaps in short:
             swaps.add(name, pixels[name], between(origins[swaps], offset))
     return judged
-
-
-def distinct_foregrounds(foregrounds: Sequence[Foreground]) -> tuple[list[Foreground], list[Drop]]:
-    """Drop the masks that repeat an earlier one, as when every shot has a mask of the same object."""
-    kept: dict[Foreground, np.ndarray] = {}
-    drops = []
-    for foreground in foregrounds:
-        mask = foreground.whole_mask()
-        overlaps = [(_overlap(mask, earlier), other.name) for other, earlier in kept.items()]
-        overlap, repeated = max(overlaps, default=(0.0, ""))
-        if overlap > SAME_OBJECT:
-            detail = f"It overlaps {repeated} by {overlap:.0%}, and a mask serves every shot of its scene."
-            drops.append(Drop(foreground.name, Reason.DUPLICATE, detail, round(overlap, 3)))
-        else:
-            kept[foreground] = mask
-    return list(kept), drops
-
-
-def _overlap(first: np.ndarray, second: np.ndarray) -> float:
-    return cv2.countNonZero(first & second) / cv2.countNonZero(first | second)
 
 
 def _find_origin(foreground: Foreground, registrar: Registrar) -> Offset:

@@ -1,7 +1,7 @@
 """One scene's pairs: an object from one shot in another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ccbuild.charts.finding import find_charts
 from ccbuild.composites.swaps.checks import Swap, Swaps
 from ccbuild.composites.swaps.scenes import MaskedScene, scene_dropped
-from ccbuild.composites.swaps.selection import Judged, choose_swaps, distinct_foregrounds, judge_shots
+from ccbuild.composites.swaps.selection import Judged, choose_swaps, judge_shots
 from ccbuild.curation.crops import OVERSAMPLING, Cropping, largest_free_box, read_crop
 from ccbuild.curation.scenes import Shot
 from ccbuild.datasets.pairs import SWAP, Pair
@@ -17,7 +17,8 @@ from ccbuild.datasets.writer import PairWriter
 from ccbuild.drops import Drop, Drops, Reason, Tally
 from ccbuild.duplicates.fingerprints import fingerprint
 from ccbuild.errors import InputError, MissingExtraError
-from ccbuild.images.pixels import Box, fit_within, to_uint8
+from ccbuild.images.memory import OutOfMemoryError, within_memory
+from ccbuild.images.pixels import Box, Size, fit_within, to_uint8
 from ccbuild.jobs.files import STATE_FOLDER, digest
 from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
@@ -44,6 +45,16 @@ class SwapTask:
 
     def run(self, output: Output) -> Done:
         """The result also names the `fingerprints` that it wrote."""
+        try:
+            with within_memory(self.scene.shots[0].path, self.scene.size):
+                return self._run(output)
+        except OutOfMemoryError as error:
+            writer, name = PairWriter(output, self.options, with_sheet=False), self.scene.name
+            writer.drops["scenes"].append(Drop(name, Reason.UNREADABLE, error.cause))
+            writer.drops["masks"] += [scene_dropped(mask.name, name) for mask in self.scene.masks]
+            return writer.done(fingerprints=[])
+
+    def _run(self, output: Output) -> Done:
         writer, charts = PairWriter(output, self.options, self.with_sheet), list[np.ndarray]()
         while True:  # a chart in any real image gives its light away, so it is cropped from all shots
             writer.drops, crop = Drops(), largest_free_box(self.scene.size, charts)
@@ -65,9 +76,10 @@ class SwapTask:
             drops["scenes"].append(Drop(scene.name, Reason.CENTRAL_CHART, detail, round(share, 4)))
             drops["masks"] += [scene_dropped(mask.name, scene.name) for mask in scene.masks]
             return None
-        foregrounds, unusable = choose_foregrounds(scene.masks, cropping, options)
-        foregrounds, repeated = distinct_foregrounds(foregrounds)
-        drops["masks"] += unusable + repeated
+        foregrounds, unusable = choose_foregrounds(
+            scene.masks, cropping, options, set(scene.sizes.values()) - {scene.size}
+        )
+        drops["masks"] += unusable
         if not foregrounds:
             drops["scenes"].append(Drop(scene.name, Reason.NO_MASK, "None of its masks is usable."))
             return None
@@ -75,7 +87,8 @@ class SwapTask:
         shots = sorted(
             scene.shots, key=lambda s: (s.name not in drawn_on.values(), digest(options.seed, s.name))
         )
-        return judge_shots(_decode(shots, cropping, drops), drawn_on, options)
+        gap = np.hypot(*np.ptp(list(scene.sizes.values()), axis=0)) * cropping.size[0] / cropping.crop.width
+        return judge_shots(_decode(shots, scene.sizes, cropping, drops), drawn_on, options, gap)
 
     def _choose(self, judged: Judged, drops: Drops) -> Chosen:
         rng = np.random.default_rng(int(digest(self.options.seed, self.scene.name), 16))
@@ -135,14 +148,14 @@ class SwapTask:
         return next(shot for shot in self.scene.shots if shot.name == name)
 
 
-def _decode(shots: Sequence[Shot], cropping: Cropping, drops: Drops) -> Iterator[tuple[str, np.ndarray]]:
-    oversampling = 1 if cropping.crop.size == cropping.photo_size else OVERSAMPLING  # for a crop's edge
+def _decode(
+    shots: Sequence[Shot], sizes: Mapping[str, Size], cropping: Cropping, drops: Drops
+) -> Iterator[tuple[str, np.ndarray]]:
     for shot in shots:
+        own = cropping.centred_in(sizes[shot.name])
+        oversampling = 1 if own.crop.size == own.photo_size else OVERSAMPLING  # for a crop's edge
         try:
-            yield (
-                shot.name,
-                np.ascontiguousarray(to_uint8(read_crop(shot.path, cropping, None, oversampling))),
-            )
+            yield shot.name, np.ascontiguousarray(to_uint8(read_crop(shot.path, own, None, oversampling)))
         except (InputError, MissingExtraError) as error:
             drops["swaps"].append(shot.unreadable(error))
 

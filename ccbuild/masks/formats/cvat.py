@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ccbuild.images.pixels import Box
-from ccbuild.masks.shapes import MarkedObject, MarkedPhoto, Polygon, Runs, Shape, or_broken
+from ccbuild.masks.shapes import MarkedObject, MarkedPhoto, Polygon, Runs, Shape, Unused, or_broken
 
 
 def read(content: Any, path: Path) -> list[MarkedPhoto] | None:
@@ -17,25 +17,26 @@ def read(content: Any, path: Path) -> list[MarkedPhoto] | None:
 
 
 def _photos(root: Element) -> Iterator[MarkedPhoto]:
-    for image in root.iter("image"):
-        groups: dict[object, list[Shape]] = defaultdict(list)
+    for image in filter(len, root.iter("image")):
+        groups: dict[tuple[str | None, object], list[Shape]] = defaultdict(list)
         layers: dict[object, int] = {}
-        for number, element in enumerate(image):
+        unused = []
+        for number, element in enumerate(image, 1):
             if shape := or_broken(_shape, element):
                 group = element.get("group_id", "0")
-                key = number if group == "0" else (element.get("label"), group)
+                key = element.get("label"), number if group == "0" else group
                 groups[key].append(shape)
                 layers[key] = int(element.get("z_order", 0))
+            else:
+                unused.append(Unused(f"{element.tag} {number}"))
         objects = [
             MarkedObject(
-                shapes, [s for other in groups if layers[other] > layers[key] for s in groups[other]]
+                shapes, [s for other in groups if layers[other] > layers[key] for s in groups[other]], key[0]
             )
             for key, shapes in groups.items()
         ]
-        if objects:
-            yield MarkedPhoto(
-                image.attrib["name"], (int(image.attrib["width"]), int(image.attrib["height"])), objects
-            )
+        size = int(image.attrib["width"]), int(image.attrib["height"])
+        yield MarkedPhoto(image.attrib["name"], size, objects, unused)
 
 
 def _shape(element: Element) -> Shape | None:

@@ -1,12 +1,11 @@
 """LabelMe's JSON, a file for each photo."""
 
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ccbuild.masks.shapes import Bitmap, MarkedObject, MarkedPhoto, Polygon, Shape, or_broken
+from ccbuild.masks.shapes import Bitmap, MarkedObject, MarkedPhoto, Polygon, Shape, Unused, or_broken
 
 
 def read(content: Any, path: Path) -> list[MarkedPhoto] | None:
@@ -16,14 +15,19 @@ def read(content: Any, path: Path) -> list[MarkedPhoto] | None:
 
 
 def _photo(content: dict[str, Any], path: Path) -> MarkedPhoto:
-    groups: dict[object, list[Shape]] = defaultdict(list)
-    for number, entry in enumerate(content["shapes"]):
-        if entry.get("label") not in ("__ignore__", "_background_") and (shape := or_broken(_shape, entry)):
-            group = entry.get("group_id")
-            groups[number if group is None else (entry.get("label"), group)].append(shape)
-    size = int(content["imageWidth"]), int(content["imageHeight"])
-    photo = str(content.get("imagePath") or path.name)
-    return MarkedPhoto(photo, size, [MarkedObject(shapes) for shapes in groups.values()])
+    groups: dict[object, MarkedObject] = {}
+    unused = []
+    for number, entry in enumerate(content["shapes"], 1):
+        label, group = entry.get("label"), entry.get("group_id")
+        if label in ("__ignore__", "_background_"):
+            unused.append(Unused(f"shape {number}", f"It is labelled {label}."))
+        elif shape := or_broken(_shape, entry):
+            new = MarkedObject([], category=str(label) if label else None)
+            groups.setdefault(number if group is None else (label, group), new).shapes.append(shape)
+        else:
+            unused.append(Unused(f"shape {number}"))
+    size = (int(content["imageWidth"]), int(content["imageHeight"])) if content.get("imageWidth") else None
+    return MarkedPhoto(str(content.get("imagePath") or path.name), size, list(groups.values()), unused)
 
 
 def _shape(entry: dict[str, Any]) -> Shape | None:
