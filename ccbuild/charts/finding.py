@@ -25,6 +25,7 @@ from ccbuild.charts.chart import (
 from ccbuild.charts.lattices import SNAP, find_regions, find_seeds, grow, likeliest_pose
 from ccbuild.charts.proof import prove
 from ccbuild.charts.reading import read_chart
+from ccbuild.charts.screening import multicoloured
 from ccbuild.errors import InputError
 from ccbuild.images.folders import is_raw
 from ccbuild.images.pixels import Size, fit_within, scaling, size_of, to_float
@@ -34,6 +35,7 @@ USUAL = 1024  # pixels on the longer side; a chart 3% as wide has a pitch of 5, 
 FINEST = 2 * USUAL
 COARSEST = 64  # a chart that fills such a copy has a pitch of 10
 
+SCREENED_FROM = 100  # pixels on the shorter side; smaller copies are searched whole
 MAX_LATTICES = 40  # tried in one copy, so that a wall of tiles costs little
 # Most regions are noise on plain walls. Once a chart is found, they need this share of its range.
 FAINTEST_FURTHER = 0.04
@@ -114,7 +116,10 @@ def locate_charts(photo: np.ndarray) -> list[np.ndarray]:
 def _search(copy: Copy, pyramid: Pyramid, known: list[np.ndarray]) -> list[np.ndarray]:
     """Return the `known` charts and any others that one copy shows, as centres in the photo's pixels."""
     spans = (float(np.ptp(sample(copy.pixels, unproject(copy.to_photo, centres)))) for centres in known)
-    regions = find_regions(copy.pixels, FAINTEST_FURTHER * min(spans, default=0))
+    where = multicoloured(copy.pixels) if min(size_of(copy.pixels)) >= SCREENED_FROM else None
+    if where is not None and not cv2.hasNonZero(where):
+        return known
+    regions = find_regions(copy.pixels, FAINTEST_FURTHER * min(spans, default=0), where)
     seeds = find_seeds(regions)
     if not seeds:
         return known

@@ -49,11 +49,11 @@ class Regions:
         return np.sqrt(self.shapes[:, 0, 0] * self.shapes[:, 1, 1] - self.shapes[:, 0, 1] ** 2)
 
 
-def find_regions(picture: np.ndarray, faintest: float = 0) -> Regions:
+def find_regions(picture: np.ndarray, faintest: float = 0, where: np.ndarray | None = None) -> Regions:
     """Return the patch-like regions of a uint8 RGB picture.
 
     Evenness is judged against the contrast nearby, so exposure, casts and black levels do not matter.
-    That contrast must reach `faintest`, in levels.
+    That contrast must reach `faintest`, in levels. `where` is a mask of 0 and 255 to search within.
     """
     red, green, blue = cv2.split(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _TWO_BY_TWO))
     steps = cv2.max(cv2.max(red, green), blue)
@@ -61,6 +61,8 @@ def find_regions(picture: np.ndarray, faintest: float = 0) -> Regions:
     even = cv2.compare(steps, cv2.convertScaleAbs(contrast, alpha=EVEN_BELOW), cv2.CMP_LE)
     if faintest:
         even = cv2.copyTo(even, cv2.inRange(contrast, np.array(faintest), np.array(255.0)))
+    if where is not None:
+        even = cv2.bitwise_and(even, where)
     # Opening cuts the threads that join patches. Its opposite anchors leave the picture where it was.
     even = cv2.dilate(cv2.erode(even, _TWO_BY_TWO), _TWO_BY_TWO, anchor=(0, 0))
     contours = cv2.findContours(even, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
