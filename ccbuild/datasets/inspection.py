@@ -1,9 +1,10 @@
 """Look at one real image with its masks and composites, decoding each file once."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from ccbuild.charts.finding import find_charts
 from ccbuild.datasets.backgrounds import Background, Mismatch
+from ccbuild.datasets.changed_cells import RealJpeg
 from ccbuild.datasets.faults import DatasetFault, Rule, fault_in
 from ccbuild.datasets.layout import ListedPair
 from ccbuild.duplicates.fingerprints import fingerprint
@@ -43,12 +45,23 @@ def inspect_photo(root: Path, pairs: Sequence[ListedPair], *, with_fingerprint: 
             found.add_fault(pairs[0].real, Rule.CHART_IN_VIEW, detail)
         if with_fingerprint:
             found.fingerprint = fingerprint(real, [chart.outline for chart in charts]).to_bytes()
-    for path, sharing in groupby(sorted(pairs, key=lambda pair: pair.mask), key=lambda pair: pair.mask):
+    jpeg, by_mask = None, defaultdict(list)
+    if header and header.format == "JPEG" and not header.is_turned:
+        with suppress(OSError, ValueError):
+            jpeg = RealJpeg(pairs[0].real.read_bytes())
+    for pair in pairs:
+        by_mask[pair.mask].append(pair)
+    for path, sharing in by_mask.items():
         mask = _usable_mask(found, path, header)
         background = (
             None if real is None or header is None or mask is None else Background(real, header, mask)
         )
         for pair in sharing:
+            with suppress(
+                OSError, ValueError
+            ):  # in any doubt the whole file is decoded, which names the fault
+                if jpeg and background and background.is_kept(*jpeg.changes_in(pair.composite.read_bytes())):
+                    continue
             composite = _read(found, pair.composite, read_stored_rgb)
             if composite and _fits(found, pair.composite, composite[1], header) and background:
                 _judge_background(found, pair, background.mismatch(*composite))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ccbuild.duplicates.alignment import Alignment
 from ccbuild.duplicates.codes import CODE, MOST_PHOTOS, PHOTO_SHIFT, encode
-from ccbuild.duplicates.fingerprints import Fingerprint, thumbnail_pixels
+from ccbuild.duplicates.fingerprints import Fingerprint, orientations, thumbnail_pixels
 from ccbuild.duplicates.palettes import alike_in_colour
 from ccbuild.duplicates.shortlist import Codes, shortlist
 from ccbuild.duplicates.verdicts import (
@@ -34,7 +34,7 @@ from ccbuild.jobs.parallel import LazyList, run_tasks
 THUMBNAIL_DIFFERENCE = 0.05  # as a share of the contrast; one scene under different light lies well above
 
 FEWEST_FEATURES = 2 * FEWEST_INLIERS
-FEWEST_VOTES, MANY_VOTES = 3, 7
+FEWEST_VOTES, VOTES_IF_SURE, MANY_VOTES = 3, 6, 7
 SHORTLIST_LENGTH = 6
 MUTUAL_LENGTH = 6  # without many votes, each photo must have the other this high on its list
 SIZE_PENALTY, MOST_PENALTY = 0.5, 4.0  # on a weak match's score, for the logarithm of the pairs that it joins
@@ -49,14 +49,21 @@ def match_photos(fingerprints: Sequence[Fingerprint], workers: int | None = None
 
     Fingerprints are asked for a few at a time, so the sequence may read them from disk.
     """
-    count = len(fingerprints)
-    if count < 2:
+    if len(fingerprints) < 2:
         return []
-    if count > MOST_PHOTOS:
-        raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
     alignments, groups, evidence = compare_photos(fingerprints, workers)
     weak = weak_links({pair: each.score for pair, each in evidence if each.score > 0}, groups)
     return [as_match(pair, alignments[pair]) for pair in sorted([*_sure(alignments), *weak])]
+
+
+def match_across(fingerprints: Sequence[Fingerprint], sides: np.ndarray, workers: int | None) -> list[Match]:
+    """Return the sure matches between photos whose `sides` differ, and the exact copies, in order."""
+    with TemporaryFile() as file:
+        hashes, codes = Codes(io.BytesIO()), Codes(file)
+        alignments, _ = _index(fingerprints, hashes, codes)
+        likely = _hashed_alike(hashes, sides) | likely_pairs(*shortlist(codes, sides, VOTES_IF_SURE))
+    verify(fingerprints, likely, alignments, "Matching photos", workers)
+    return [as_match(pair, alignments[pair]) for pair in sorted(_sure(alignments))]
 
 
 def compare_photos(
@@ -133,13 +140,13 @@ def choose_duplicates(
 
 
 def find_copies(photos: Mapping[str, str], among: Mapping[str, str]) -> dict[str, str]:
-    """Return the name `among` others of each photo that is there, also mirrored. Both hold thumbnails."""
+    """Return the name `among` others of each photo that is there, flipped or not. Both hold thumbnails."""
     from sklearn.neighbors import NearestNeighbors
 
     if not photos or not among:
         return {}
-    known = np.array([thumbnail_pixels(text) for text in among.values()])
-    known, names = np.concatenate([known, known[:, :, ::-1]]), 2 * list(among)
+    known = np.concatenate([orientations(thumbnail_pixels(text)) for text in among.values()])
+    names = [name for name in among for _ in range(len(known) // len(among))]
     wanted = np.array([thumbnail_pixels(text) for text in photos.values()])
     search = NearestNeighbors(n_neighbors=1).fit(known.reshape(len(known), -1).astype(np.float32))
     nearest = search.kneighbors(wanted.reshape(len(wanted), -1).astype(np.float32), return_distance=False)
@@ -154,9 +161,11 @@ def _index(
     fingerprints: Sequence[Fingerprint], hashes: Codes, codes: Codes
 ) -> tuple[dict[IndexPair, Alignment], list[int]]:
     """Fill in the hashes and feature codes. Return the exact copies, and the photos that have codes."""
+    if (count := len(fingerprints)) > MOST_PHOTOS:
+        raise InputError(f"At most {MOST_PHOTOS:,} photos can be compared, not {count:,}. Split the folder.")
     originals: dict[bytes, int] = {}
     copies, searched = {}, []
-    for photo in range(len(fingerprints)):
+    for photo in range(count):
         fingerprint = fingerprints[photo]
         if (original := originals.setdefault(fingerprint.digest, photo)) != photo:
             copies[original, photo] = COPY

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from ccbuild.datasets.faults import DatasetFault, Rule
 from ccbuild.datasets.inspection import inspect_photo
 from ccbuild.datasets.layout import ListedPair, Split, root_path_notes
@@ -13,7 +15,7 @@ from ccbuild.datasets.leaks import Leaks, add_pictured_leaks, listed_leaks
 from ccbuild.datasets.lists import Entry, audit_lists
 from ccbuild.datasets.naming import naming_faults
 from ccbuild.duplicates.fingerprints import temporary_fingerprints
-from ccbuild.duplicates.matches import match_photos
+from ccbuild.duplicates.matches import match_across
 from ccbuild.jobs.parallel import run_tasks
 from ccbuild.options import takes
 from ccbuild.options.datasets import CheckOptions
@@ -84,4 +86,6 @@ def _picture_faults(
             if inspection.fingerprint:
                 compared.append(pairs)
                 fingerprints.add(inspection.fingerprint)
-        add_pictured_leaks(leaks, compared, match_photos(fingerprints, workers))
+        splits = [{leaks.splits.get(pair.name) for pair in pairs} for pairs in compared]
+        sides = np.array([(Split.TRAIN in each) + 2 * (Split.TEST in each) for each in splits])
+        add_pictured_leaks(leaks, compared, match_across(fingerprints, sides, workers))

@@ -106,6 +106,16 @@ PLANTED = [
     ),
     (lambda r: add_photo(r, "d", "test", photo("a")), "Set/real_images/d.jpg", "scene-in-both-splits"),
     (
+        lambda r: add_photo(r, "d", "test", photo("a")[:, ::-1]),
+        "Set/real_images/d.jpg",
+        "scene-in-both-splits",
+    ),
+    (
+        lambda r: add_photo(r, "d", "test", other_view(photo("a"))[::-1]),
+        "Set/real_images/d.jpg",
+        "scene-in-both-splits",
+    ),
+    (
         lambda r: add_photo(r, "a", "test", other_view(photo("a")), subset="Other"),
         "Other/real_images/a.jpg",
         "scene-in-both-splits",
