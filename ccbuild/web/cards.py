@@ -63,8 +63,11 @@ class Cards:
 
     def look_for_changes(self) -> None:
         if (start := time.monotonic()) >= self._next_look:
-            if (stamps := self._list()) != self._stamps:
-                with self._live.lock:
+            stamps = self._list()
+            with self._live.lock:
+                # Asked again, since the page itself may have written a file while the list was made.
+                differing = {path for path, _ in stamps.items() ^ self._stamps.items()}
+                if any(stamp(path) != self._stamps.get(path) for path in differing):
                     self._stamps, self._folder = stamps, None
                     self._live.masks.scan()
             self._next_look = start + (time.monotonic() - start) * REST
