@@ -4,9 +4,10 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from ccbuild.datasets.layout import REJECTED
-from ccbuild.datasets.pairs import read_pair_records
+from ccbuild.datasets.pairs import SWAP, read_pair_records
 from ccbuild.errors import InputError
 from ccbuild.jobs.files import fold, write_atomically
+from ccbuild.options.datasets import EDITS
 from ccbuild.tables import Cells, edited_table, editing, read_table
 
 IDENTITY = ("photo", "mask_source", "edit", "reference")  # the columns of `Pair.identity`
@@ -74,7 +75,8 @@ def take_back(subset: Path, identity: tuple[str, ...]) -> Cells | None:
 
 
 def _identity(cells: Cells) -> tuple[str, ...]:
-    return tuple(cells.get(column, "") for column in IDENTITY)
+    photo, mask, edit, reference = (cells.get(column, "") for column in IDENTITY)
+    return photo, mask, edit.lower() if edit.lower() in (*EDITS, SWAP) else edit, reference
 
 
 def _stem(composite: str) -> str:

@@ -114,8 +114,13 @@ class WorkSite:
         """Accept, delete or bring back masks."""
         changes, consent, masks = parse_mask_changes(body()), body().get("consent") is True, self.live.masks
         with self.cards.changing_masks(photo):
-            for was, wanted in changes:  # so that none is accepted if one has changed
-                if was.content and was.content == wanted.content:
+            # A quick key can accept a mask that the key before has deleted.
+            present = {source.name for source in masks.of(photo.name)}
+            changes = [
+                (was, now) for was, now in changes if was.name in present or was.content != now.content
+            ]
+            for was, now in changes:  # first, so that none is accepted if one has changed
+                if was.content == now.content:
                     masks.find(photo.name, was.name, was.content)
             done = [(now, masks.change(photo.name, was, now, consent=consent)) for was, now in changes]
         return _restoring(photo, done)

@@ -38,6 +38,15 @@ def test_two_clicks_on_delete_delete_one_mask(site, page):
     assert site.files() == ["a_2.png"]
 
 
+def test_keys_that_come_faster_than_the_answers_all_count(site, page):
+    site.propose("a.jpg", ONE, TWO)
+    open_photo(page, site, "a")
+    pressing = "(key) => document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }))"
+    page.evaluate(f"['Delete', 'y'].forEach({pressing})")
+    settle(page)
+    assert site.files() == site.accepted() == ["a_2.png"]
+
+
 def test_discarded_and_saved_clicks_come_back(site_with_boxes, page):
     open_photo(page, site := site_with_boxes, "a")
     click(page, JAR)

@@ -49,11 +49,12 @@ function showSaving() {
   const kept = unsaved.length > 0 && ` Not saved yet, and kept until it can be: ${labels}${unsaved.length > 3 ? "; …" : "."}`;
   const text = fault ? fault + (kept || "") : "";
   if ($("fault").textContent !== text) Object.assign($("fault"), { textContent: text, hidden: !text });
+  const [draft] = Object.keys(journal.drafts);
   const [words, look] =
     (unsaved.length && [`${plural(unsaved.length, "change")} not saved.`, "bad"]) ||
     (fault && ["Changes may not be saved now.", "bad"]) ||
     (journal.queued && ["Saving…", ""]) ||
-    (Object.keys(journal.drafts).length && ["Some clicks are not saved yet.", "warn"]) ||
+    (draft && [`The clicks on ${draft.split("/")[0]} are not saved yet.`, "warn"]) ||
     ["Every change is saved.", ""];
   Object.assign($("saved"), { textContent: words, className: look });
   $("undo").disabled = !journal.done.length;

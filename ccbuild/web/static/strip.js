@@ -21,8 +21,9 @@ export function showStrip(id, sketch) {
   if (!sketch) return say("The chosen mask's object appears here, changed as in a composite.");
   if (!$("strip").querySelector("figure")) say("Relighting…");
   timer = setTimeout(async () => {
-    const { lights = [], message } = await call(address(id, "strip"), sketch).catch((error) => error);
+    const { lights = [], message, isFinal } = await call(address(id, "strip"), sketch).catch((error) => error);
     if (key !== shown) return;
+    if (message && !isFinal) shown = undefined; // so that it is asked for again
     if (!lights.length) return say(message ?? "The mask is empty.");
     const captions = lights.map((light) => light.caption);
     const figure = ({ caption, picture }) =>
