@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from ccbuild.curation.work import MaskOwners
 from ccbuild.errors import InputError
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink, to_mask
@@ -17,6 +18,7 @@ from ccbuild.images.png import encode_png
 from ccbuild.jobs.files import cannot_write, checksum_of, digest, write_atomically
 from ccbuild.masks.labelling import Labelling, Maker, add_to_record, is_accepted, read_record
 from ccbuild.masks.pictures import decode_bitmap, read_mask
+from ccbuild.masks.readings import Target
 from ccbuild.masks.sources import MaskPicture, MaskSource, match_masks
 from ccbuild.names import NameIndex, without_suffix
 
@@ -194,9 +196,11 @@ class MaskFolder:
 
     def _place(self, photo: str, name: str, content: bytes) -> MaskSource:
         write_atomically(self.folder / name, content)
-        if not (source := self._named(photo, name)):
-            source = MaskPicture(name, self.folder / name)
-            self.by_owner = {**self.by_owner, self._owners[photo]: [*self.of(photo), source]}
+        known = self._owners.photos.get(photo) if isinstance(self._owners, MaskOwners) else None
+        facts = (known.size, known.crop, known.written_crops) if known else ()
+        source = MaskPicture(name, self.folder / name, photo=Target(photo, self._photos / photo, *facts))
+        sources = {each.name: each for each in self.of(photo)} | {name: source}
+        self.by_owner = {**self.by_owner, self._owners[photo]: list(sources.values())}
         return source
 
     def _delete(self, photo: str, source: MaskSource) -> None:

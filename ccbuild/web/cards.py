@@ -13,7 +13,7 @@ from ccbuild.errors import InputError
 from ccbuild.images.folders import PICTURE_SUFFIXES, find_files
 from ccbuild.jobs.files import stamp
 from ccbuild.masks.folder import MaskFolder, MaskState
-from ccbuild.masks.formats import ANNOTATION_SUFFIXES
+from ccbuild.masks.formats import PARSERS
 from ccbuild.masks.labelling import RECORD, Labelling
 from ccbuild.masks.sources import MaskSource
 from ccbuild.web.app import Json, first_revision
@@ -100,7 +100,7 @@ class Cards:
     def _list(self) -> dict[Path, object]:
         folder = self._live.masks.folder
         with suppress(InputError):  # there is no folder yet
-            paths = [folder / RECORD, *find_files(folder, PICTURE_SUFFIXES | ANNOTATION_SUFFIXES)]
+            paths = [folder / RECORD, *find_files(folder, {*PICTURE_SUFFIXES, *PARSERS})]
             return {path: changed for path in paths if (changed := stamp(path))}
         return {}
 
@@ -168,7 +168,7 @@ class Cards:
 
 
 def _key(photo: Photo, mask: _Mask) -> object:
-    return mask.state.content, photo.size, photo.crop
+    return mask.state.name, mask.state.content, photo.size, photo.crop
 
 
 def _natural_order(source: MaskSource) -> list[str]:

@@ -69,7 +69,10 @@ class LiveWork:
                 return before
             decision = replace(self.decisions.get(photo.name), **changes)
             decisions = replace(self.decisions, by_photo={**self.decisions.by_photo, photo.name: decision})
-            judged = self._judged(decisions)  # first, so that the file never gets a decision that fails
+            try:
+                judged = self._judged(decisions)  # first, so that the file never gets a decision that fails
+            except InputError as error:  # its advice to correct the file would mislead
+                raise InputError(str(error.__cause__ or error)) from error
             placed = judged.get(photo.name, photo).chart_origin in (ChartOrigin.PLACED, ChartOrigin.PUBLISHED)
             if changes.get("corners") and not placed:
                 raise InputError(f"{photo.name}: no chart can be read there, or the photo has changed.")

@@ -51,6 +51,29 @@ def test_a_chart_is_placed_in_any_order_and_dragged_and_the_crop_is_moved(site, 
     page.wait_for_selector("#verdict.good")
 
 
+def test_a_grid_turns_itself_and_must_fit_a_chart_and_a_crop_is_trimmed_of_it(site, page, rooms):
+    truth = rooms["a.jpg"].chart.centres[CORNER_PATCHES]
+    upside_down = " ".join(f"{number:.1f}" for number in np.roll(truth, 2, axis=0).ravel())
+    (site.work / "decisions.csv").write_text(f"photo,corners\na,{upside_down}\n")
+    open_photo(page, site, "a")
+    press(page, "c")
+    page.wait_for_selector("text=Chart placed")
+    first = page.locator("#marks .first").get_attribute("d").strip("M").removesuffix("h0").split(",")
+    assert list(map(float, first)) == pytest.approx(truth[0], abs=1.5)
+
+    press(page, "n")
+    for corner in ((200, 20), (260, 20), (260, 55), (200, 55)):
+        click(page, corner)
+    assert "does not lie on a chart" in page.inner_text("#toast")
+    assert site.decisions() == [f"a,{upside_down}"]
+
+    press(page, "Escape", "x")
+    x, y, width, height = site.cards()["a"]["crop"]
+    drag(page, (x + width, y + height / 2), (SIZE[0], y + height / 2))
+    page.wait_for_selector("#panel .note:has-text('trimmed')")
+    assert site.cards()["a"]["crop"] == [x, y, width, height]
+
+
 def test_switching_tool_during_a_drag_leaves_the_crop_as_it_was(site, page):
     open_photo(page, site, "a")
     press(page, "x")

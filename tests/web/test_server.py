@@ -101,10 +101,10 @@ def test_a_box_becomes_a_mask_that_outlasts_a_new_crop(site, rooms, tmp_path):
     saved = ccbuild.read_mask(site.masks / "a_1.png")
     assert iou(saved, truth) > 0.7
 
-    site.photo("a", "decide", crop=[10, 20, 600, 440])
+    site.photo("a", "decide", crop=[10, 20, 430, 440])
     ccbuild.make_composites(site.work, tmp_path / "set", masks=site.masks, references=1, workers=1)
     subset = tmp_path / "set" / "HChecker"
-    assert np.array_equal(ccbuild.read_mask(subset / "masks" / "a_1.png"), saved[20:460, 10:610])
+    assert np.array_equal(ccbuild.read_mask(subset / "masks" / "a_1.png"), saved[20:460, 10:440])
     assert json.loads((subset / "pairs.jsonl").read_text())["mask_labelling"] == "grabcut-assisted"
 
 
