@@ -11,7 +11,7 @@ from ccbuild.curation.work import Photo, Work, mask_owners, read_work_with_photo
 from ccbuild.drops import Drop, Drops, Reason
 from ccbuild.errors import FileError, InputError, MissingExtraError, cause_of
 from ccbuild.images.memory import within_memory
-from ccbuild.images.pixels import Size, resize
+from ccbuild.images.pixels import Size, fit_within, resize
 from ccbuild.masks.foregrounds import Foreground, choose_foregrounds
 from ccbuild.masks.sources import MaskSource, match_masks
 from ccbuild.options.datasets import EditOptions, ForegroundLimits
@@ -31,7 +31,7 @@ class MaskedPhoto:
         cropping = replace(cropping, size=size or cropping.size)
         names = [source.name for source in self.masks]
         try:
-            with within_memory(self.path, cropping.photo_size):
+            with within_memory(self.path, fit_within(cropping.photo_size, max_size or (size and max(size)))):
                 if not self.path.is_file():
                     raise FileError(self.path, "It is gone. Run extract-checkers again.")
                 if not (drop := judge_unchanged(self.path, self.photo)):

@@ -192,7 +192,10 @@ class AnalysisTask:
 
     def analyse(self) -> Analysis:
         try:
-            with within_memory(self.path, None if is_raw(self.path) else photo_size(self.path)):
+            is_whole = self.path.suffix.lower() not in (".jpg", ".jpeg") and not is_raw(self.path)
+            with within_memory(
+                self.path, photo_size(self.path) if is_whole else None
+            ):  # a JPEG comes reduced
                 return self._analyse()
         except (InputError, MissingExtraError) as error:
             if self.centres is not None and not isinstance(error, FileError | MissingExtraError):
