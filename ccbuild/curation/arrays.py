@@ -10,7 +10,7 @@ from ccbuild.charts import finding, reading
 from ccbuild.charts.chart import Chart
 from ccbuild.curation.development import develop_photos
 from ccbuild.curation.linear_frames import fit_ramp, is_underfilled, judge_ramp, measure_frame
-from ccbuild.curation.work import Evidence, Photo
+from ccbuild.curation.work import Photo
 from ccbuild.errors import InputError
 from ccbuild.images.arrays import as_picture
 from ccbuild.images.developing import FULL, develop
@@ -52,9 +52,9 @@ def develop_frame(frame: np.ndarray) -> np.ndarray:
 
 def _warn_if_linear(photo: np.ndarray, charts: list[Chart]) -> None:
     for ramp in filter(None, map(fit_ramp, charts)):
-        if judge_ramp(ramp, is_underfilled(photo), is_deep=photo.itemsize > 1) == Evidence.CERTAIN:
+        if judge_ramp(ramp, is_underfilled(photo), is_deep=photo.itemsize > 1):
             warnings.warn(
-                "The photo is a linear camera frame, but lights and relighting expect sRGB. "
-                "Pass it through ccbuild.develop_frame first.",
+                "The photo seems to be a linear camera frame, but lights and relighting expect sRGB. "
+                "If so, pass it through ccbuild.develop_frame first.",
                 stacklevel=3,
             )

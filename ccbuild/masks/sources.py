@@ -21,6 +21,7 @@ from ccbuild.names import ROBOFLOW, NameIndex, stems_of, without_suffix
 __all__ = ["MaskPicture", "MaskSource", "MatchedMasks", "find_masks", "match_masks"]
 
 MOST_COMPARED = 8  # photos that one mask is tried on
+RARE = 4  # a way of naming masks counts once one photo in this many has it
 Fits = list[tuple[int, list[str]]]  # photos, by the number of endings that the mask's name adds to theirs
 
 
@@ -61,7 +62,8 @@ def match_masks(
             drops.append(chosen)
             continue
         owner, target = chosen
-        doubt = habit.doubt(source, target.name, endings[target.name]) if target.name in endings else None
+        added = endings.get(target.name, min(endings.values()))  # a scene's mask may name none of its shots
+        doubt = habit.doubt(source, target.name, added)
         by_owner[owner].append(replace(source, photo=target, doubt=doubt))
     return MatchedMasks(dict(by_owner), drops, among_photos)
 
@@ -83,11 +85,9 @@ class _Habit:
         if self._exports[photo] > 1:
             return "a copy that Roboflow has flipped or turned"
         fewer = sum(count for n, count in self._photos.items() if n < endings)
-        # One photo alone makes no habit of several endings.
-        if not endings or (
-            fewer < max(self._photos[endings], 1) and (endings == 1 or self._photos[endings] > 1)
-        ):
-            return None
+        alike = self._photos[endings]
+        if not endings or (RARE * fewer < max(alike, 1) and (endings == 1 or alike > 1)):
+            return None  # it is named as nearly all are; one photo alone makes no habit of several endings
         stems = list(stems_of(source.path.stem))
         if len(stems) <= endings or stems[endings] == PurePosixPath(photo).name or source.maker():
             return None

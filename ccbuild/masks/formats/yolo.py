@@ -11,6 +11,7 @@ from ccbuild.jobs.files import read_text, stamp
 from ccbuild.masks.shapes import Broken, MarkedObject, MarkedPhoto, Polygon, Shape, Unused, or_broken
 
 NAME_LISTS = ("classes.txt", "obj.names")
+USUAL_NAMES = ("data.yaml", "dataset.yaml", *NAME_LISTS)  # any other YAML file may be about something else
 LEVELS_UP = 3  # from labels/train/ to the folder of data.yaml
 MAX_OVERHANG = 0.5  # a point further outside the picture is in pixels, or no point at all
 
@@ -76,8 +77,10 @@ def _read_description(path: Path, _stamp: object) -> dict[str, Any] | None:
             else yaml.load(text, yaml.BaseLoader)
         )
     except (InputError, yaml.YAMLError, RecursionError):
-        return None
+        found = None
     if not isinstance(found, dict) or not isinstance(names := found.get("names"), list | dict):
+        if path.name in USUAL_NAMES and path.stat().st_size:
+            raise ValueError(f"the class names in {path.name} cannot be read as UTF-8 text or YAML")
         return None
     numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return found | {"names": {str(index): name.strip() for index, name in numbered if isinstance(name, str)}}
+    return found | {"names": {str(index): " ".join(name.split()) for index, name in numbered if isinstance(name, str)}}
