@@ -83,4 +83,6 @@ def _read_description(path: Path, _stamp: object) -> dict[str, Any] | None:
             raise ValueError(f"the class names in {path.name} cannot be read as UTF-8 text or YAML")
         return None
     numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return found | {"names": {str(index): " ".join(name.split()) for index, name in numbered if isinstance(name, str)}}
+    return found | {
+        "names": {str(index): " ".join(name.split()) for index, name in numbered if isinstance(name, str)}
+    }
