@@ -74,6 +74,7 @@ class _Habit:
     def __init__(self, clear: list[tuple[MaskSource, tuple[int, list[str]]]]) -> None:
         uses = {(n, photos[0]) for source, (n, photos) in clear if isinstance(source, MaskPicture)}
         self._photos = Counter(endings for endings, _ in uses)
+        self._bare = {photo for endings, photo in uses if not endings}
         exports = {(found[0], m[0]) for source, (_, found) in clear if (m := ROBOFLOW.search(source.name))}
         self._exports = Counter(photo for photo, _ in exports)
 
@@ -86,10 +87,17 @@ class _Habit:
             return "a copy that Roboflow has flipped or turned"
         fewer = sum(count for n, count in self._photos.items() if n < endings)
         alike = self._photos[endings]
-        if not endings or (RARE * fewer < max(alike, 1) and (endings == 1 or alike > 1)):
-            return None  # it is named as nearly all are; one photo alone makes no habit of several endings
+        if endings == 1:  # `room_2.png` is in doubt only where masks carry their photos' bare names
+            is_unusual = photo in self._bare or fewer > alike
+        else:  # one photo alone makes no habit
+            is_unusual = endings > 1 and (RARE * fewer >= alike or alike == 1)
         stems = list(stems_of(source.path.stem))
-        if len(stems) <= endings or stems[endings] == PurePosixPath(photo).name or source.maker():
+        if (
+            not is_unusual
+            or len(stems) <= endings
+            or stems[endings] == PurePosixPath(photo).name
+            or source.maker()
+        ):
             return None
         return f"a missing photo {stems[endings - 1]}"
 
