@@ -15,11 +15,14 @@ from ccbuild.duplicates.matches import find_copies
 from ccbuild.errors import InputError
 from ccbuild.evaluation.metrics import STANDARD, measure
 from ccbuild.evaluation.scoreboard import Scoreboard, Scored, tabulate
-from ccbuild.evaluation.verdict import HIDDEN, Finding, findings
+from ccbuild.evaluation.verdict import HIDDEN, SEAM_HIDDEN, Finding, findings
+from ccbuild.jobs.devices import using_free_cores
 from ccbuild.models.colour_map import recolour_foreground
+from ccbuild.models.harmonizer import Harmonizer
+from ccbuild.models.points import seam_sources, take
 from ccbuild.options import SIDE
 from ccbuild.training.distributed import DistributedContext
-from ccbuild.training.run import Trained
+from ccbuild.training.run import RunRecord
 
 Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from composite and mask to result
 NAMED = 10
@@ -32,58 +35,56 @@ class Evaluation:
     dropped: list[Drop]
     trained_on: dict[str, str]  # test photos that the model has trained on, with their names then
     board: Scoreboard
+    harm: float  # the mean fMSE that the model adds to the real photos, which need no change
     findings: list[Finding]
-
-
-def methods(trained: Trained, hidden: Trained | None, device: torch.device) -> dict[str, Predictor]:
-    constant = torch.tensor(trained.record.constant)
-    found: dict[str, Predictor] = {
-        "composite": lambda composite, mask: composite,
-        "constant": lambda composite, mask: recolour_foreground(composite, mask, constant),
-        "model": trained.model(device).harmonize,
-    }
-    if hidden:
-        found[HIDDEN] = _without_background(hidden.model(device).harmonize)
-    return found
 
 
 def evaluate(
     dataset: Path,
     pairs: Sequence[ListedPair],
-    predictors: dict[str, Predictor],
-    trained: Trained,
+    model: Harmonizer,
+    blind: Harmonizer | None,
+    record: RunRecord,
     context: DistributedContext,
     workers: int | None,
 ) -> Evaluation:
+    """`blind` is the shortcut check's model, which never saw a background."""
     rows: list[Scored] = []
     dropped: list[Drop] = []
-    photos = {}
-    for triples in stream_triples(
+    photos, harm, constant = {}, 0.0, torch.tensor(record.constant)
+    stream = stream_triples(
         context.share_of(pairs), SIDE, dropped, exact=True, label="Scoring", workers=workers
-    ):
-        real, mask, share = triples.truth.real, triples.truth.mask, triples.truth.share
-        for pair, composite in triples.composites.items():
-            scores = {
-                name: measure(method(composite, mask), real, mask) for name, method in predictors.items()
-            }
-            rows.append(Scored(pair, share, scores))
-        photos[pair.photo] = thumbnail(real)
+    )
+    with using_free_cores(min(context.threads, model.most_threads)) as adapt_threads:
+        for triples in stream:
+            real, mask, share = triples.truth.real, triples.truth.mask, triples.truth.share
+            inside, sources = mask[..., None] > 0, seam_sources(mask)
+            for pair, composite in triples.composites.items():
+                adapt_threads()
+                seamless = take(composite, sources).reshape(composite.shape)
+                results = {
+                    "composite": composite,
+                    "constant": recolour_foreground(composite, mask, constant),
+                    "model": model.harmonize(composite, mask),
+                    SEAM_HIDDEN: np.where(inside, model.harmonize(seamless, mask), composite),
+                }
+                if blind:
+                    results[HIDDEN] = np.where(inside, blind.harmonize(composite * inside, mask), composite)
+                rows.append(
+                    Scored(pair, share, {name: measure(each, real, mask) for name, each in results.items()})
+                )
+            harm += len(triples.composites) * measure(model.harmonize(real, mask), real, mask).fmse
+            photos[pair.photo] = thumbnail(real)
 
-    parts = context.gather((rows, dropped, find_copies(photos, trained.record.photos)))
+    parts = context.gather((rows, dropped, find_copies(photos, record.photos), harm))
     rows, dropped = [r for part in parts for r in part[0]], [d for part in parts for d in part[1]]
     trained_on = {name: there for part in parts for name, there in part[2].items()}
     if not rows:
         raise InputError(f"{dataset}: no test pair is usable; the model is kept. {dropped[0].detail}")
-    board = tabulate(rows, STANDARD.describe(SIDE))
-    return Evaluation(dataset, rows, dropped, trained_on, board, findings(rows) + _leaks(trained_on))
-
-
-def _without_background(method: Predictor) -> Predictor:
-    def blindly(composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        inside = mask[..., None] > 0
-        return np.where(inside, method(composite * inside, mask), composite)
-
-    return blindly
+    board, harm = tabulate(rows, STANDARD.describe(SIDE)), sum(part[3] for part in parts) / len(rows)
+    return Evaluation(
+        dataset, rows, dropped, trained_on, board, harm, findings(rows, harm) + _leaks(trained_on)
+    )
 
 
 def _leaks(trained_on: dict[str, str]) -> list[Finding]:

@@ -9,7 +9,11 @@ import numpy as np
 from ccbuild.evaluation.scoreboard import Interval, Scored, interval, resampled_means
 
 HIDDEN = "hidden_background"  # the method of the model that never saw a background
+SEAM_HIDDEN = "seam_hidden"  # and of the model when the band round the mask is filled from further out
 AS_WELL = 0.9  # of the model's gain; two trainings of one model differ by about the rest
+SURVIVES = 0.5  # of the model's gain: less than this with the seam hidden, and it mostly reads the seam
+HARMLESS = 0.1  # of the composites' fMSE
+FEW_WORSE = 0.2  # of the composites
 FEW_SCENES = 10  # below this, resampling understates the uncertainty
 
 
@@ -53,8 +57,12 @@ def has_shortcut(rows: Sequence[Scored]) -> bool | None:
     return False if seeing.surely_lower else None
 
 
-def findings(rows: Sequence[Scored]) -> list[Finding]:
-    found = [_learning(rows)]
+def share_made_worse(rows: Sequence[Scored]) -> float:
+    return float(np.mean([row.scores["model"].fmse > row.scores["composite"].fmse for row in rows]))
+
+
+def findings(rows: Sequence[Scored], harm: float) -> list[Finding]:
+    found = [_learning(rows), _harm(rows, harm)]
     if HIDDEN in rows[0].scores:
         found.append(_shortcut(rows))
     if (scenes := len({row.pair.scene for row in rows})) < FEW_SCENES:
@@ -64,13 +72,20 @@ def findings(rows: Sequence[Scored]) -> list[Finding]:
 
 def _learning(rows: Sequence[Scored]) -> Finding:
     ratio, over_constant = fmse_ratio(rows, "model", "composite"), fmse_ratio(rows, "model", "constant")
-    figure = f"its fMSE is {ratio} of the composites'"
+    seamless = fmse_ratio(rows, SEAM_HIDDEN, "composite")
+    figure = f"its fMSE is {ratio} of the composites', and {seamless} with the seam hidden"
     if ratio.value >= 1:
         return Finding(
             "bad", f"The model does not beat the composites: {figure}. Train longer, or add scenes."
         )
     if not ratio.surely_lower:
         return Finding("warn", f"The model beats the composites, but that may be chance: {figure}.")
+    if not seamless.surely_lower or 1 - seamless.value < SURVIVES * (1 - ratio.value):
+        return Finding(
+            "warn" if seamless.surely_lower else "bad",
+            f"The model's gain rests on the seam, and is no proof that the dataset teaches harmonization: "
+            f"{figure}. A pasted object has no such step across its edge. Add scenes, or train longer.",
+        )
     if not over_constant.surely_lower:
         return Finding(
             "warn",
@@ -79,8 +94,20 @@ def _learning(rows: Sequence[Scored]) -> Finding:
         )
     return Finding(
         "good",
-        f"The model learns from this dataset: {figure}, and {over_constant} of the best fixed correction's.",
+        f"The model learns from this dataset, and its gain survives the hidden seam: {figure}. "
+        f"It leaves {over_constant} of the best fixed correction's error.",
     )
+
+
+def _harm(rows: Sequence[Scored], harm: float) -> Finding:
+    worse, before = share_made_worse(rows), np.mean([row.scores["composite"].fmse for row in rows])
+    figures = (
+        f"it adds an fMSE of {harm:.0f} to real photos, against the composites' {before:.0f}, "
+        f"and makes {worse:.0%} of the composites worse"
+    )
+    if harm > HARMLESS * before or worse > FEW_WORSE:
+        return Finding("warn", f"The model does harm: {figures}.")
+    return Finding("good", f"The model does little harm: {figures}.")
 
 
 def _shortcut(rows: Sequence[Scored]) -> Finding:

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ccbuild.images.pixels import Box, white_level
+
 TERMS = 13
-PIXELS_AT_ONCE = 1 << 15  # keeps the terms in cache, whatever the picture's size
+PIXELS_AT_ONCE = 1 << 14  # keeps the terms in cache, whatever the picture's size
 
 
 def terms(colours: Tensor) -> Tensor:
@@ -47,18 +49,29 @@ def solve(means: Tensor, ridge: float = 1e-6) -> Tensor:
     gram, change = means.split([TERMS, 3], -2)
     gains = 1 + change.diagonal(0, -2, -1) / (gram.diagonal(0, -2, -1)[..., :3] + ridge)
     penalty = ridge * torch.eye(TERMS, dtype=means.dtype, device=means.device)
-    return torch.linalg.solve(gram + penalty, change + ridge * gain_map(gains), left=False)
+    home = "cpu" if means.device.type == "mps" else means.device  # older torch has no solver for MPS
+    sides = (gram + penalty).to(home), (change + ridge * gain_map(gains)).to(home)
+    return torch.linalg.solve(*sides, left=False).to(means.device)
+
+
+def like(colours: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Return floats, clipped to 0-1, in the picture's type."""
+    levels = colours.clip(0, 1) * white_level(picture)
+    return (levels if picture.dtype.kind == "f" else np.rint(levels, out=levels)).astype(picture.dtype)
 
 
 def recolour_foreground(picture: np.ndarray, mask: np.ndarray, colour_map: Tensor) -> np.ndarray:
-    """Return a copy of a uint8 or uint16 picture whose foreground has passed through a map."""
-    white = np.iinfo(picture.dtype).max
-    result = picture.copy()
-    pixels, foreground = result.reshape(-1, 3), np.flatnonzero(mask > 0)
-    for start in range(0, len(foreground), PIXELS_AT_ONCE):
-        places = foreground[start : start + PIXELS_AT_ONCE]
-        colours = torch.from_numpy(
-            np.divide(pixels.take(places, axis=0).T, white, dtype=np.float32, order="C")
-        )
-        pixels[places] = recolour(colours, colour_map).clamp_(0, 1).mul_(white).round_().numpy().T
+    """Return a copy of a picture whose foreground has passed through a map."""
+    result, marked = picture.copy(), (mask > 0).view(np.uint8)
+    whole = Box.around(marked)
+    rows = max(PIXELS_AT_ONCE // max(whole.width, 1), 1)
+    for top in range(whole.y, whole.y + whole.height, rows):
+        box = Box.around(marked[top : top + rows])
+        if box.area:
+            band = box._replace(y=top + box.y).slices
+            planes = np.divide(
+                picture[band].transpose(2, 0, 1), white_level(picture), dtype=np.float32, order="C"
+            )
+            changed = recolour(torch.from_numpy(planes).flatten(1), colour_map).numpy().reshape(planes.shape)
+            np.copyto(result[band].transpose(2, 0, 1), like(changed, picture), where=marked[band].view(bool))
     return result

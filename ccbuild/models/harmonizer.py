@@ -1,8 +1,9 @@
 """A harmonizer is `forward(composite, mask) -> image`. How it is trained and applied has defaults."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ccbuild.errors import InputError
+from ccbuild.images.arrays import as_picture, mask_levels
 from ccbuild.images.pixels import (
     Box,
     halve_towards,
@@ -18,15 +20,15 @@ from ccbuild.images.pixels import (
     to_float,
     to_mask,
     to_uint8,
-    white_level,
 )
 from ccbuild.images.squares import OVERSAMPLING, square_mask, square_picture
-from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
+from ccbuild.models.colour_map import like, moments, recolour, recolour_foreground, solve
 from ccbuild.options import SEED, SIDE
 from ccbuild.options.training import IIH_WIDTH, MODEL, MODELS
 
 SIDES = range(32, 1025, 8)  # IIH halves the side three times, and relates every patch to every other
 WIDTHS = range(2, 257, 2)  # its guide encoder starts at half the width
+OWN = "own:"  # begins the name of a user's model
 WARM_UP = 0.03
 SOFTENING = 2e-3  # the mean squared error above which a pair's pull on the weights grows more slowly
 RIDGE = 1e-4
@@ -43,9 +45,10 @@ class Architecture:
     size: int = SIDE
     width: int | None = None
     loss_weights: str | None = None
+    source: str | None = field(default=None, kw_only=True)  # a digest of the user's model or backbone
 
     def __post_init__(self) -> None:
-        if self.model not in MODELS:
+        if self.model not in MODELS and not self.is_own:
             raise InputError(f"There is no model {self.model!r}. Choose from: {', '.join(MODELS)}.")
         if any(
             getattr(self, name) and name not in self.kind.takes_options for name in ("width", "loss_weights")
@@ -61,8 +64,12 @@ class Architecture:
             )
 
     @property
-    def kind(self) -> type["Harmonizer"]:
-        return resolve_name(MODELS[self.model])
+    def is_own(self) -> bool:
+        return self.model.startswith(OWN)
+
+    @property
+    def kind(self) -> Any:
+        return resolve_name("ccbuild.models.own:OwnHarmonizer" if self.is_own else MODELS[self.model])
 
     @property
     def channels(self) -> int:
@@ -70,13 +77,16 @@ class Architecture:
 
     def __str__(self) -> str:
         width = f", width {self.channels}" if "width" in self.kind.takes_options else ""
-        return f"{self.model} ({self.size} px{width})"
+        return f"{self.model.removeprefix(OWN)} ({self.size} px{width})"
 
-    def build(self, seed: int = SEED) -> "Harmonizer":
-        """Return an untrained model on the CPU, leaving torch's own random state as it was."""
+    def build(self, seed: int = SEED, given: Any = None) -> "Harmonizer":
+        """Return an untrained model on the CPU, leaving torch's own random state as it was.
+
+        `given` is what the model is made from, if anything: the user's own, or a backbone's weights.
+        """
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            return self.kind(self)
+            return self.kind(self) if given is None else self.kind(self, given)
 
 
 @dataclass(frozen=True)
@@ -93,6 +103,7 @@ class Harmonizer(nn.Module, ABC):
     """It learns from examples: uint8 arrays whose last axis is composite RGB, real RGB and mask."""
 
     takes_options: tuple[str, ...] = ()  # the fields of an Architecture that only some models have
+    most_threads = 1024  # that its training can keep busy
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
@@ -117,8 +128,8 @@ class Harmonizer(nn.Module, ABC):
         """Return what training keeps of (N, side, side, 7) pictures that share one mask."""
         return pictures
 
-    def loss(self, examples: Tensor, random: np.random.Generator) -> Tensor:
-        """Augment a batch of examples and return its loss."""
+    def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
+        """Return a batch's loss. Without `augment`, foregrounds keep the dataset's own changes."""
         return (self._squared_errors(mirrored_at_random(examples, random)) + SOFTENING).sqrt().mean()
 
     @torch.no_grad()
@@ -148,13 +159,32 @@ class Harmonizer(nn.Module, ABC):
         return composite, weights
 
     @torch.no_grad()
-    def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Return a uint8 or uint16 RGB picture of any size, changed only where `mask` is nonzero."""
-        small, weights = self.reduce(composite, mask)
+    def harmonize(self, composite: Any, mask: Any) -> np.ndarray:
+        """Return an RGB picture of the composite's size and type, changed only where `mask` is nonzero.
+
+        Pixels are uint8, uint16 or floats on 0-1. The change fades out where the mask is soft.
+        """
+        composite = as_picture(composite)
+        levels, full = mask_levels(mask, composite.shape)
+        result = self.change_foreground(composite, levels > 0, solid_part(levels))
+        if full != 1 or levels.dtype != np.uint8:
+            soft = np.unravel_index(np.flatnonzero((levels > 0) & (levels < full)), levels.shape)
+            before, after = to_float(composite[soft]), to_float(result[soft])
+            result[soft] = like(before + levels[soft][:, None] / full * (after - before), composite)
+        return result
+
+    def change_foreground(self, composite: np.ndarray, mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
+        """Return a copy, changed within the boolean `mask`. The model takes `solid` for the foreground."""
+        small, weights = self.reduce(composite, solid)
         before, after = small[0].cpu(), self(small, weights)[0].cpu()
         if composite.shape[:2] == (self.side, self.side):
             return _paste(after.permute(1, 2, 0).numpy(), composite, mask)
         return _carry_change(before, after, weights[0, 0].cpu() > 0, composite, mask)
+
+
+def solid_part(mask: np.ndarray) -> np.ndarray:
+    """Return where a soft mask reaches half its highest level."""
+    return mask > mask.max(initial=0) // 2 if mask.dtype == np.uint8 else mask > mask.max(initial=0) / 2
 
 
 def unpack(examples: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -168,8 +198,7 @@ def mirrored_at_random(examples: Tensor, random: np.random.Generator) -> Tensor:
 
 
 def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    levels = np.rint(foreground.clip(0, 1) * white_level(composite)).astype(composite.dtype)
-    return np.where(mask[..., None] > 0, levels, composite)
+    return np.where(mask[..., None], like(foreground, composite), composite)
 
 
 def _carry_change(
@@ -188,7 +217,7 @@ def _carry_change(
     leftover = after - recolour(before.flatten(1), colour_map).clamp(0, 1).view(after.shape)
     smooth = _blur(leftover, inside, max(SHADING_BLUR * len(inside), 2 * DECODER_BLUR))
     result = recolour_foreground(composite, mask, colour_map)
-    if (box := Box.around(to_mask(mask > 0))).area:
+    if (box := Box.around(to_mask(mask))).area:
         to_box = np.array([[1, 0, -box.x], [0, 1, -box.y]]) @ scaling(
             size_of(inside.numpy()), size_of(composite)
         )

@@ -1,22 +1,16 @@
 """The quick model: it samples colours of foreground, background and seam, and predicts a colour map."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ccbuild.jobs.computing import mixed_precision
-from ccbuild.models.colour_map import TERMS, gain_map, moments, recolour, recolour_foreground, solve
+from ccbuild.jobs.devices import mixed_precision
+from ccbuild.models.augmentation import augmented, some_of
+from ccbuild.models.colour_map import TERMS, gain_map, recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
-
-FOREGROUND = 512
-BACKGROUND = 256
-CROSSINGS = 256
-# Where a crossing of the seam is sampled, in pixels outwards from the foreground's last one.
-STEPS = np.array([-3, -1, 0, 1, 2, 4])
+from ccbuild.models.points import POINTS, STEPS, WHOLE, Sample, choose_points, pasted_seam, take
 
 POINT_WIDTH = 32
 SEAM_WIDTH = 64
@@ -26,69 +20,6 @@ SOFT_EXTREMES = (-40, -8, 8, 40)  # sharpnesses of the soft minima and maxima of
 DARK = 0.05  # added before a logarithm, which would otherwise be all noise in the shadows
 # Brightness and two colour differences; these vary less, and are scaled to match.
 OPPONENTS = ((0.5, 0.5, 0.5), (2.5, 0.0, -2.5), (-2.0, 4.0, -2.0))
-
-SWAPPED_SHARE = 0.85  # the share of pairs that take another pair's change of colour
-RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
-FAINT_CHANGE = 3e-3  # a squared change below which JPEG noise hides how much of it a pixel received
-
-# Standard deviations of the changes to a whole picture: natural logarithms of factors, and radians of hue.
-EXPOSURE = 0.2
-CAST = 0.05
-CONTRAST = 0.25
-SATURATION = 0.4
-HUE = 1.0
-# The cross product with the grey axis, which turns every hue by 90 degrees.
-QUARTER_TURN = torch.tensor([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / 3**0.5
-
-
-@dataclass(frozen=True)
-class Sample:
-    """How many of the points of each part are in a list."""
-
-    foreground: int = FOREGROUND
-    background: int = BACKGROUND
-    crossings: int = CROSSINGS
-
-    def split(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Split (B, C, N) points: (B, C, F) foreground, (B, C, G) background, (B, C, steps, S) seam."""
-        sizes = [self.foreground, self.background, len(STEPS) * self.crossings]
-        foreground, background, seam = points.split(sizes, 2)
-        return foreground, background, seam.unflatten(2, (len(STEPS), self.crossings))
-
-    def draw(self, random: np.random.Generator) -> np.ndarray:
-        """Return the positions, in the whole list, of a random selection of this size."""
-        foreground = random.permutation(FOREGROUND)[: self.foreground]
-        background = FOREGROUND + random.permutation(BACKGROUND)[: self.background]
-        crossings = random.permutation(CROSSINGS)[: self.crossings]
-        seam = FOREGROUND + BACKGROUND + CROSSINGS * np.arange(len(STEPS))[:, None] + crossings
-        return np.concatenate([foreground, background, seam.ravel()])
-
-
-def choose_points(mask: np.ndarray) -> np.ndarray:
-    """Return the flat positions of the points for a mask, in which nonzero is foreground."""
-    inside = (mask > 0).astype(np.uint8)
-    edge = inside - cv2.erode(inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-    seam = _crossings(inside, spread(edge, CROSSINGS))
-    return np.concatenate([spread(inside, FOREGROUND), spread(1 - inside, BACKGROUND), seam.ravel()])
-
-
-def spread(region: np.ndarray, count: int) -> np.ndarray:
-    """Return flat positions spread over a region, or over the whole picture if the region is empty."""
-    places = np.flatnonzero(region.view(bool)) if region.any() else np.arange(region.size)
-    golden_ratio = (5**0.5 - 1) / 2  # its multiples cover a range evenly without falling in step with rows
-    return places[(np.arange(count) * golden_ratio % 1 * len(places)).astype(int)]
-
-
-def _crossings(inside: np.ndarray, edge: np.ndarray) -> np.ndarray:
-    """Return (steps, len(edge)) flat positions on the lines that cross the seam squarely at edge pixels."""
-    smooth = cv2.GaussianBlur(inside.astype(np.float32), (7, 7), 1.5)
-    slope_y, slope_x = (cv2.Sobel(smooth, -1, dx, 1 - dx).ravel()[edge] for dx in (0, 1))
-    outwards = np.arctan2(-slope_y, -slope_x)
-    rows, columns = np.unravel_index(edge, inside.shape)
-    line = np.rint(
-        [rows + np.outer(STEPS, np.sin(outwards)), columns + np.outer(STEPS, np.cos(outwards))]
-    ).astype(int)
-    return np.ravel_multi_index(tuple(line), inside.shape, mode="clip")
 
 
 def logarithm(colours: Tensor) -> Tensor:
@@ -159,52 +90,16 @@ class QuickNetwork(nn.Module):
         return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
 
 
-def augment(
-    composite: Tensor, real: Tensor, mask: Tensor, foreground: int, random: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Return a new composite and real image for (B, C, N) points, whose first `foreground` lie in the mask.
-
-    The real image is graded afresh, and its foreground then takes the change of colour of another pair.
-    What a colour map cannot explain of the composite, such as noise or shading, stays with it.
-    """
-    changes = solve(moments(real[..., :foreground], composite[..., :foreground]), RIDGE)
-    explained = _change(real, changes)
-    received = _share_received(composite - real, explained, mask)
-    unexplained = composite - real - received * explained
-
-    swapped = torch.from_numpy(random.random((len(real), 1, 1)) < SWAPPED_SHARE).to(real.device)
-    changes = torch.where(swapped, changes.roll(1, 0), changes)
-    real = _grade(real, random)
-    return (real + received * _change(real, changes) + unexplained).clamp(0, 1), real
-
-
-def _change(colours: Tensor, maps: Tensor) -> Tensor:
-    return recolour(colours, maps).clamp(0, 1) - colours
-
-
-def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
-    """Return how much of the foreground's change each point took: resizing blends the two sides of a seam."""
-    agreement = (change * explained).sum(1, keepdim=True) + FAINT_CHANGE * mask
-    return (agreement / (explained.square().sum(1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
-
-
-def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
-    """Return whole pictures in other colours. Greys stay nearly grey, so they still show the light."""
-
-    def draw(deviation: float, channels: int = 1) -> Tensor:
-        return torch.from_numpy(random.normal(0, deviation, (len(colours), channels, 1))).to(colours)
-
-    angle, grey = draw(HUE), colours.mean(1, keepdim=True)
-    turned = angle.cos() * (colours - grey) + (angle.sin() * QUARTER_TURN.to(colours)) @ colours
-    colours = (grey + draw(SATURATION).exp() * turned).clamp(1e-4, 1)
-    return (colours.log() * draw(CONTRAST).exp() + draw(EXPOSURE) + draw(CAST, 3)).exp().clamp(0, 1)
-
-
-WHOLE = Sample()
+PASTED_SHARE = 0.5  # of the training pairs, whose seam is hidden
+UNCHANGED_SHARE = 0.0  # whose composite is the real photo, which must be left alone
 SUBSAMPLE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
 
 
 class QuickHarmonizer(Harmonizer):
+    """Its examples are the points of `choose_points`, then those of `pasted_seam`."""
+
+    most_threads = 1  # its arrays are too small to share out
+
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(architecture)
         self.network = QuickNetwork()
@@ -223,27 +118,28 @@ class QuickHarmonizer(Harmonizer):
         )
 
     def examples(self, pictures: np.ndarray) -> np.ndarray:
-        return pictures.reshape(len(pictures), -1, 7).take(choose_points(pictures[0, ..., 6]), axis=1)
+        mask = pictures[0, ..., 6]
+        return take(pictures, np.concatenate([choose_points(mask), pasted_seam(mask)]))
 
-    def loss(self, examples: Tensor, random: np.random.Generator) -> Tensor:
-        places = torch.from_numpy(SUBSAMPLE.draw(random)).to(examples.device)
-        composite, real, mask = unpack(examples.index_select(1, places))
-        composite, real = augment(composite, real, mask, SUBSAMPLE.foreground, random)
+    def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
+        composite, real, mask = unpack(SUBSAMPLE.draw(examples, PASTED_SHARE, random))
+        if augment:
+            composite, real = augmented(composite, real, mask, SUBSAMPLE.foreground, random)
+        composite = torch.where(some_of(real, UNCHANGED_SHARE, random), real, composite)
         colours = self._harmonized_points(composite, mask, SUBSAMPLE)
         errors = (colours - real[..., : SUBSAMPLE.foreground]).square().mean((1, 2))
         return (errors + SOFTENING).sqrt().mean()
 
     @torch.no_grad()
     def errors(self, examples: Tensor) -> Tensor:
-        composite, real, mask = unpack(examples)
+        composite, real, mask = unpack(examples[:, :POINTS])
         colours = self._harmonized_points(composite, mask, WHOLE).clamp(0, 1)
         return (255 * (colours - real[..., : WHOLE.foreground])).square().mean((1, 2))
 
-    @torch.no_grad()
-    def harmonize(self, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        small, weights = self.look_at(composite, mask)
+    def change_foreground(self, composite: np.ndarray, mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
+        small, weights = self.look_at(composite, solid)
         places = choose_points(weights)
-        points = np.vstack([small.reshape(-1, 3)[places].T / 255, weights.ravel()[places]])
+        points = np.vstack([take(small, places).T / 255, weights.ravel()[places]])
         batch = torch.from_numpy(points).float().contiguous()[None].to(self.device)
         return recolour_foreground(composite, mask, self.network(*WHOLE.split(batch))[0].cpu())
 

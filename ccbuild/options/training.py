@@ -1,8 +1,11 @@
 """The options of the commands that train and apply a model."""
 
+import re
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from math import inf
 from pathlib import Path
+from typing import Any
 
 from ccbuild.errors import InputError
 from ccbuild.options import SEED, SIDE, OfSubsets, Options, Parallel, Writing, argument, option, output_option
@@ -16,6 +19,17 @@ MODELS = {
 }
 MODEL = "quick"
 IIH_WIDTH = 64
+OWN_FORMS = "FILE.py:Class or package.module:Class"
+Model = str | Callable[..., Any]  # a name, or from Python an nn.Module or its class
+
+
+def model_name(model: Model | None) -> Model | None:
+    """Return a bundled model's name in lower case, or a user's own model as it is."""
+    if isinstance(model, str) and model.lower() in MODELS:
+        return model.lower()
+    if model is None or callable(model) or re.fullmatch(r".+:\w+", model if isinstance(model, str) else ""):
+        return model
+    raise InputError(f"There is no model {model!r}. Choose from {', '.join(MODELS)}, or give {OWN_FORMS}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,10 +43,8 @@ class ValidateOptions(Parallel, OnDevice, OfSubsets, Writing):
     output: Path = output_option(
         "RUN", "Folder for the weights, scores.json and report.html. Repeat the command to resume."
     )
-    model: str | None = option(
-        f"The small bundled model, or the paper's and its ablations.  [default: {MODEL}]",
-        None,
-        choices=MODELS,
+    model: Model | None = option(
+        f"{', '.join(MODELS)}, or your own as {OWN_FORMS}.  [default: {MODEL}]", None, metavar="MODEL"
     )
     minutes: float | None = option("Train for this long; reading and scoring come on top.", None)
     steps: int | None = option("Train for this many steps, which repeats exactly.  [default: by model]", None)
@@ -41,6 +53,10 @@ class ValidateOptions(Parallel, OnDevice, OfSubsets, Writing):
     init: Path | None = option("Fine-tune this run's model.", None, metavar="RUN")
     test_on: tuple[Path, ...] = option("Score on this dataset too; repeatable.", (), metavar="OTHER")
     shortcut_check: bool = option("Train again with the background hidden, to see whether it matters.", False)
+    augment: bool = option(
+        "Regrade the photos and swap changes between pairs. Turn it off to compare datasets.",
+        True,
+    )
     size: int | None = option(
         f"Side of the pictures that the model sees.  [default: {SIDE}]", None, metavar="PIXELS"
     )
@@ -61,6 +77,7 @@ class ValidateOptions(Parallel, OnDevice, OfSubsets, Writing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "model", model_name(self.model))
         for name in ("minutes", "steps", "learning_rate"):
             if (value := getattr(self, name)) is not None and not 0 < value < inf:
                 raise InputError(f"--{name.replace('_', '-')} must be more than 0, not {value}.")
@@ -72,3 +89,5 @@ class HarmonizeOptions(Parallel, OnDevice, Writing):
     image: Path = argument()
     mask: Path = argument()
     output: Path = output_option("OUT", "A .png or .jpg file, or a folder.")
+    _: KW_ONLY
+    model: Model | None = option(f"For a RUN of your own model, its {OWN_FORMS}.", None, metavar="MODEL")

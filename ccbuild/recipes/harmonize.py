@@ -3,10 +3,10 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import imagecodecs
 import numpy as np
@@ -18,13 +18,14 @@ from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.pixels import size_of, to_float, white_level
 from ccbuild.images.png import encode_png
 from ccbuild.images.reading import open_picture, read_photo, upright_samples
-from ccbuild.jobs.computing import using_threads
-from ccbuild.jobs.devices import choose_device
+from ccbuild.jobs.devices import choose_device, using_threads
 from ccbuild.jobs.files import checksum, checksums, fold, path_from, write_atomically
 from ccbuild.jobs.journal import Done, Journal
 from ccbuild.jobs.output import ELSEWHERE, Output, claim_output, refuse
 from ccbuild.masks.pictures import read_fitting_mask
 from ccbuild.models.harmonizer import Harmonizer
+from ccbuild.models.own import OwnHarmonizer, fingerprint
+from ccbuild.models.quick import QuickHarmonizer
 from ccbuild.options import takes
 from ccbuild.options.training import HarmonizeOptions
 from ccbuild.training.run import WEIGHTS, load_model
@@ -84,10 +85,12 @@ class StoredModel:
     run: Path
     weights: str  # their checksum
     device: str
+    own: Any = field(compare=False)
+    code: str  # a digest of the user's own model
 
     @lru_cache(maxsize=1)  # noqa: B019
     def load(self) -> Harmonizer:
-        return load_model(self.run, self.device)
+        return load_model(self.run, self.device, self.own)
 
     def harmonized(self, image: Path, mask: Path) -> np.ndarray:
         """Return RGB, or RGBA if the picture has transparency."""
@@ -132,7 +135,7 @@ class HarmonizeTask:
     origin: Origin
 
     def key(self) -> object:
-        return self.result, self.model.device, self.origin
+        return self.result, self.model.device, self.model.code, self.origin
 
     def run(self, output: Output) -> Done:
         """The result is a drop, or None."""
@@ -162,11 +165,17 @@ def harmonize(options: HarmonizeOptions) -> Summary:
     if to_file and (image.is_dir() or output.suffix.lower() not in SUFFIXES):
         wanted = "a folder" if image.is_dir() else "a .png or .jpg file, or a folder"
         raise InputError(f"{output}: cannot take the result. Give {wanted} as the output.")
-    load_model(options.run, "cpu")  # a faulty RUN is refused before anything is written
-    model = StoredModel(
-        options.run.absolute(), checksum(options.run / WEIGHTS), str(choose_device(options.device))
+    return (_to_file if to_file else _to_folder)(_stored_model(options), MaskFinder(mask), options)
+
+
+def _stored_model(options: HarmonizeOptions) -> StoredModel:
+    model = load_model(options.run, "cpu", options.model)
+    code = fingerprint(model.network) if isinstance(model, OwnHarmonizer) else ""
+    # A colour map is predicted in milliseconds and applied on the CPU, so a GPU would only cost the workers.
+    device = choose_device(options.device or ("cpu" if isinstance(model, QuickHarmonizer) else None))
+    return StoredModel(
+        options.run.absolute(), checksum(options.run / WEIGHTS), str(device), options.model, code
     )
-    return (_to_file if to_file else _to_folder)(model, MaskFinder(mask), options)
 
 
 def _to_file(model: StoredModel, masks: MaskFinder, options: HarmonizeOptions) -> Summary:
@@ -200,7 +209,8 @@ def _to_folder(model: StoredModel, masks: MaskFinder, options: HarmonizeOptions)
         except InputError as error:
             dropped.append(drop_for(name, error))
             continue
-        origin = Origin(model.weights, *checksums(files), *(path_from(output, file) for file in files))
+        picture, mask = checksums(files)
+        origin = Origin(model.weights, picture, mask, *(path_from(output, file) for file in files))
         tasks.append(HarmonizeTask(model, name, *files, result, origin))
 
     with claim_output(output, KIND, options.overwrite) as claimed:

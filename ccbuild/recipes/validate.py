@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from ccbuild.datasets.lists import read_lists
 from ccbuild.drops import Summary, Tally
 from ccbuild.errors import InputError
 from ccbuild.evaluation.metrics import STANDARD
-from ccbuild.evaluation.testing import Evaluation, evaluate, methods
-from ccbuild.evaluation.verdict import has_shortcut
+from ccbuild.evaluation.testing import Evaluation, evaluate
+from ccbuild.evaluation.verdict import has_shortcut, share_made_worse
+from ccbuild.jobs.devices import choose_device
 from ccbuild.models.harmonizer import Architecture
+from ccbuild.models.own import OwnModel, identity_of, is_own
 from ccbuild.options import SIDE, takes
 from ccbuild.options.training import ValidateOptions
 from ccbuild.reports.run import run_report
@@ -37,6 +39,7 @@ class Validation:
 def validate(options: ValidateOptions) -> Validation:
     """Train `model` (quick, unless `init` holds another) and write its weights, scores and report.
 
+    `model` is a bundled one, "FILE.py:Class", "package.module:Class", or an `nn.Module` or its class.
     Training ends after `minutes` or `steps`, whichever comes first. Called again with the same arguments,
     it resumes, or only scores if training had finished.
     """
@@ -48,9 +51,11 @@ def validate(options: ValidateOptions) -> Validation:
         options.batch_size,
         options.learning_rate,
         options.hold_out,
+        augment=options.augment,
     )
-    start = _starting_point(options.init, output) if options.init else None
-    architecture = _architecture(start, options)
+    own = options.model if is_own(options.model) else None
+    start = _starting_point(options.init, output, own) if options.init else None
+    architecture = _architecture(start, own, options)
     training = lists.some_pairs(Split.TRAIN, options.subsets)
     tests = [(options.dataset, lists.some_pairs(Split.TEST, options.subsets))]
     warnings = lists.left_out(options.subsets) + _shared_scenes(training, tests[0][1])
@@ -61,33 +66,39 @@ def validate(options: ValidateOptions) -> Validation:
     with distributed_context(options.device) as context, ExitStack() as cleanup:
         claimed = cleanup.enter_context(run.claim_run(output, options.overwrite)) if context.is_main else None
         trainer = Trainer(
-            training, architecture, start, output, claimed, context, cleanup, workers, options.compile
+            training, architecture, own, start, output, claimed, context, cleanup, workers, options.compile
         )
         trained = trainer.finish(plan)
         hidden = trainer.finish(_blind_twin(plan, trained)) if options.shortcut_check else None
 
-        predictors = methods(trained, hidden, context.device)
-        evaluations = [evaluate(root, pairs, predictors, trained, context, workers) for root, pairs in tests]
+        model, blind = trained.model(context.device, own), hidden and hidden.model(context.device, own)
+        evaluations = [
+            evaluate(root, pairs, model, blind, trained.record, context, workers) for root, pairs in tests
+        ]
         scores = _scores(evaluations)
         if claimed:
             claimed.write(run.SCORES, json.dumps(scores, indent=1) + "\n")
-            page = run_report(trained, hidden, evaluations, predictors["model"], warnings)
+            page = run_report(trained, hidden, evaluations, model.harmonize, warnings)
             claimed.write(run.REPORT, page)
             claimed.keep_only(run.FILES)
     summary = _summary(trained, evaluations, trainer.notes + warnings, output)
     return Validation(scores, output / run.REPORT, evaluations, summary)
 
 
-def _starting_point(init: Path, output: Path) -> Trained:
+def _starting_point(init: Path, output: Path, own: OwnModel | None) -> Trained:
     if init.resolve() == output.resolve():
         raise InputError(
             f"{output}: is the run to start from, and would be lost. Choose another output folder."
         )
-    return read_trained(init)
+    return read_trained(init, own)
 
 
-def _architecture(start: Trained | None, options: ValidateOptions) -> Architecture:
-    choices = {each.name: getattr(options, each.name) for each in fields(Architecture)}
+def _architecture(start: Trained | None, own: OwnModel | None, options: ValidateOptions) -> Architecture:
+    choices = {name: getattr(options, name) for name in ("model", "size", "width", "loss_weights")}
+    if own is not None:
+        choices |= identity_of(
+            own, options.size or (start.architecture.size if start else SIDE), choose_device(options.device)
+        )
     chosen = {name: value for name, value in choices.items() if value is not None}
     if start is None:
         return Architecture(**chosen)
@@ -119,6 +130,8 @@ def _scores(evaluations: Sequence[Evaluation]) -> dict[str, Any]:
     own, *others = (
         evaluation.board.to_json()
         | {
+            "harm": evaluation.harm,
+            "worse": share_made_worse(evaluation.rows),
             "shortcut": has_shortcut(evaluation.rows),
             "trained_on": evaluation.trained_on,
             "skipped": [drop.name for drop in evaluation.dropped],

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from ccbuild.datasets.triples import read_composite, read_truth
 from ccbuild.evaluation.scoreboard import Scored
 from ccbuild.evaluation.testing import Evaluation, Predictor
+from ccbuild.evaluation.verdict import share_made_worse
 from ccbuild.images.pixels import fit_within
 from ccbuild.options import SIDE
 from ccbuild.reports import plots
@@ -39,6 +40,7 @@ def run_report(
         evaluations=evaluations,
         notes=notes,
         curve=_learning_curve(trained.record, hidden.record if hidden else None),
+        worse=[share_made_worse(evaluation.rows) for evaluation in evaluations],
         gains=[_gains(evaluation.rows) for evaluation in evaluations],
         cases=[_cases(evaluation.rows, model) for evaluation in evaluations],
         dropped=trained.record.dropped + [drop for evaluation in evaluations for drop in evaluation.dropped],

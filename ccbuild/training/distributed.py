@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed, nn
 
-from ccbuild.jobs.devices import choose_device
+from ccbuild.jobs.devices import choose_device, using_threads
+from ccbuild.jobs.parallel import available_threads
 from ccbuild.models.harmonizer import Harmonizer
+from ccbuild.models.own import OwnHarmonizer
 
 Item = TypeVar("Item")
 PATIENCE = timedelta(hours=2)  # one process may take much longer than another to decode its pictures
@@ -20,6 +22,7 @@ PATIENCE = timedelta(hours=2)  # one process may take much longer than another t
 @dataclass(frozen=True)
 class DistributedContext:
     device: torch.device
+    threads: int  # the most that this process may use
     rank: int = 0
     size: int = 1
 
@@ -47,7 +50,11 @@ class DistributedContext:
 
     def loss_function(self, model: Harmonizer) -> nn.Module:
         """Return the model's `loss`, such that its gradients are the mean of all processes'."""
-        return nn.parallel.DistributedDataParallel(_Loss(model)) if self.size > 1 else _Loss(model)
+        if self.size == 1:
+            return _Loss(model)
+        return nn.parallel.DistributedDataParallel(
+            _Loss(model), find_unused_parameters=isinstance(model, OwnHarmonizer)
+        )
 
 
 class _Loss(nn.Module):
@@ -61,17 +68,16 @@ class _Loss(nn.Module):
 
 @contextmanager
 def distributed_context(device: str | None) -> Iterator[DistributedContext]:
-    chosen = choose_device(device)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield DistributedContext(chosen)
-        return
-    if chosen.type == "cuda":
-        chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-        torch.cuda.set_device(chosen)
-    if ours := not distributed.is_initialized():
-        distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=PATIENCE)
-    try:
-        yield DistributedContext(chosen, distributed.get_rank(), distributed.get_world_size())
-    finally:
-        if ours:
-            distributed.destroy_process_group()
+    """Inside it torch has one thread, until the work that gains from more asks for them."""
+    chosen, threads = choose_device(device), min(torch.get_num_threads(), available_threads())
+    with using_threads(1), ExitStack() as cleanup:
+        if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            yield DistributedContext(chosen, threads)
+            return
+        if chosen.type == "cuda":
+            chosen = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+            torch.cuda.set_device(chosen)
+        if not distributed.is_initialized():
+            distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=PATIENCE)
+            cleanup.callback(distributed.destroy_process_group)
+        yield DistributedContext(chosen, threads, distributed.get_rank(), distributed.get_world_size())

@@ -20,7 +20,7 @@ from ccbuild.errors import CcbuildError, InputError
 from ccbuild.jobs.files import digest
 from ccbuild.models.colour_map import moments, solve
 from ccbuild.models.harmonizer import Harmonizer
-from ccbuild.models.quick import spread
+from ccbuild.models.points import spread
 from ccbuild.training.distributed import DistributedContext
 
 FEWEST_HELD_OUT = 2  # scenes

@@ -3,13 +3,15 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ccbuild.errors import CcbuildError
+from ccbuild.jobs.devices import using_free_cores
 from ccbuild.jobs.progress import progress
 from ccbuild.models.harmonizer import Harmonizer, TrainingConfig
 from ccbuild.training.distributed import DistributedContext
@@ -31,6 +33,7 @@ class Plan:
     learning_rate: float | None
     hold_out: float
     hide_background: bool = False
+    augment: bool = field(default=True, kw_only=True)
 
     def filled(self, config: TrainingConfig, processes: int) -> "Plan":
         """Return the plan with the model's own choices where the user made none."""
@@ -60,16 +63,23 @@ def train(
     done = plan.progress(state.step, state.seconds)
     if not state.curve:
         state.observe(_look(state, examples, plan, context))
+    rates = [group["lr"] for group in state.optimiser.param_groups]  # the groups keep their proportions
 
-    with progress("Training, background hidden" if plan.hide_background else "Training", 1) as update:
+    with (
+        progress("Training, background hidden" if plan.hide_background else "Training", 1) as update,
+        using_free_cores(min(context.threads, model.most_threads)) as adapt_threads,
+        torch.random.fork_rng([model.device] if model.device.type == "cuda" else []),
+    ):
         while done < 1:
-            for group in state.optimiser.param_groups:
-                group["lr"] = plan.learning_rate * model.schedule(done)
+            adapt_threads()
+            for group, rate in zip(state.optimiser.param_groups, rates, strict=True):
+                group["lr"] = plan.learning_rate * (rate / max(rates)) * model.schedule(done)
             chosen = examples.training[
                 _batch_numbers(len(examples.training), plan.batch_size, state.step, stream)
             ]
             random = np.random.default_rng([*stream, 1, state.step])
-            loss(_batch(examples, chosen, plan, model), random).backward()
+            torch.manual_seed(random.integers(2**63))  # for dropout
+            loss(_batch(examples, chosen, plan, model), random, plan.augment).backward()
             state.optimiser.step()
             state.optimiser.zero_grad()
 
@@ -118,7 +128,12 @@ def _look(state: State, examples: Examples, plan: Plan, context: DistributedCont
         errors = np.concatenate(context.gather(mine))
         return float(errors.mean()) if len(errors) else None
 
-    training = mean_error(examples.training, config.watched // 4)
+    state.model.eval()
+    training, held_out = (
+        mean_error(examples.training, config.watched // 4),
+        mean_error(examples.held_out, config.watched),
+    )
+    state.model.train()
     if training is None or not math.isfinite(training):
         raise CcbuildError(f"Training broke down by step {state.step}. Use a lower --learning-rate.")
-    return CurvePoint(state.step, training, mean_error(examples.held_out, config.watched))
+    return CurvePoint(state.step, training, held_out)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from ccbuild.jobs.devices import choose_device
 from ccbuild.jobs.files import checksum
 from ccbuild.jobs.output import Output, claim_output
 from ccbuild.models.harmonizer import Architecture, Harmonizer
+from ccbuild.models.own import OwnModel, is_own
+from ccbuild.options.training import OWN_FORMS, model_name
 
 FORMAT = 1
 KIND = "RUN"
@@ -101,14 +103,14 @@ class Trained:
     def architecture(self) -> Architecture:
         return Architecture(**self.record.architecture)
 
-    def model(self, device: torch.device) -> Harmonizer:
-        model = self.architecture.build()
+    def model(self, device: torch.device, own: OwnModel | None = None) -> Harmonizer:
+        model = self.architecture.build(given=own)
         model.load_state_dict(self.weights)
-        return model.to(device)
+        return model.to(device).eval()
 
 
-def read_trained(run: Path) -> Trained:
-    """Return a run's record and weights, having checked that they belong together."""
+def read_trained(run: Path, model: OwnModel | None = None) -> Trained:
+    """Return a run's record and weights, having checked that they belong together, and to `model`."""
     record, path = read_record(run), run / WEIGHTS
     try:
         with safe_open(path, "pt") as file:
@@ -117,23 +119,35 @@ def read_trained(run: Path) -> Trained:
     except (OSError, SafetensorError) as error:
         raise InputError(f"{path}: is missing or damaged. Train again with `ccbuild validate`.") from error
     try:
-        with torch.device("meta"):
-            expected = trained.architecture.build().state_dict()
+        architecture = trained.architecture
     except (TypeError, InputError) as error:
         raise InputError(
             f"{run / RECORD}: names a model that this ccbuild does not have. Upgrade it."
         ) from error
-    if key != record.key or _shapes(expected) != _shapes(trained.weights):
+    if architecture.is_own and not is_own(model):
         raise InputError(
-            f"{path}: is not the {trained.architecture} model that {RECORD} describes. "
-            "Restore that run's own weights, or train again."
+            f"{run}: holds the weights of your own {architecture}, and a RUN holds no code. "
+            f"Name the class again with --model {OWN_FORMS}, or with model= in Python."
         )
+    if is_own(model) and not architecture.is_own:
+        raise InputError(f"{run}: holds ccbuild's {architecture}. Leave out --model.")
+    with nullcontext() if architecture.is_own else torch.device("meta"):
+        expected = architecture.build(given=model if architecture.is_own else None).state_dict()
+    if key != record.key or _shapes(expected) != _shapes(trained.weights):
+        fault = f"is not the {architecture} model that {RECORD} describes. Restore that run's own weights"
+        if architecture.is_own and key == record.key:
+            fault = f"does not fit the model given. Name {architecture} as it was in training"
+        raise InputError(f"{path}: {fault}, or train again.")
     return trained
 
 
-def load_model(run: str | Path, device: str | None = None) -> Harmonizer:
-    """Return the trained model of a RUN; call its `harmonize(composite, mask)` on arrays."""
-    return read_trained(Path(run)).model(choose_device(device))
+def load_model(run: str | Path, device: str | None = None, model: OwnModel | None = None) -> Harmonizer:
+    """Return the trained model of a RUN; call its `harmonize(composite, mask)` on arrays.
+
+    A RUN holds no code, so for a model of your own, give as `model` what you gave `validate`.
+    """
+    model = model_name(model)
+    return read_trained(Path(run), model).model(choose_device(device), model if is_own(model) else None)
 
 
 def _shapes(weights: dict[str, torch.Tensor]) -> dict[str, torch.Size]:

@@ -42,7 +42,10 @@ class State:
             "state"
         ]
         tensors = {
-            f"{part}/{name}": tensor for part, group in parts.items() for name, tensor in group.items()
+            f"{part}/{name}": tensor
+            for part, group in parts.items()
+            for name, tensor in group.items()
+            if tensor is not None
         }
         counters = json.dumps([self.step, self.seconds, self.chosen_step, self.curve])
         return save(_portable(tensors), {"format": str(FORMAT), "key": key, "counters": counters})
@@ -57,12 +60,15 @@ class State:
         # The fused optimisers want each moment laid out in memory as its parameter is.
         moments = {
             number: {
-                name: torch.empty_like(parameter).copy_(tensor) if tensor.ndim else tensor
+                name: torch.empty_like(parameter).copy_(tensor)
+                if tensor.ndim and tensor.shape == parameter.shape
+                else tensor
                 for name, tensor in parts[str(number)].items()
             }
             for number, parameter in enumerate(
                 p for group in self.optimiser.param_groups for p in group["params"]
             )
+            if str(number) in parts  # a frozen or unused parameter has none
         }
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         self.step, self.seconds, self.chosen_step, curve = json.loads(checkpoint.counters)

@@ -29,6 +29,7 @@ class Trainer:
 
     pairs: Sequence[ListedPair]
     architecture: Architecture
+    given: Any  # what the architecture is built from
     start: Trained | None  # the model to fine-tune
     folder: Path
     output: Output | None  # the claim on the folder, which only the main process holds
@@ -43,7 +44,7 @@ class Trainer:
         """Return the plan's model: as it lies in the RUN, resumed or trained afresh."""
         prefix = f"{run.HIDDEN_BACKGROUND}/" * plan.hide_background
         folder, keys = self.folder / prefix, self._keys(plan)
-        if finished := self.context.broadcast(self.output and _finished(folder, keys)):
+        if finished := self.context.broadcast(self.output and self._finished(folder, keys)):
             self.notes.append(f"{folder} was already trained with these settings, so it was only scored.")
             return finished
         if self.output and not plan.hide_background:  # the shortcut check's model only serves the main one
@@ -86,6 +87,12 @@ class Trainer:
         )
         return digest(self.context.gather(digest(checksums(list(dict.fromkeys(files))))))
 
+    def _finished(self, folder: Path, keys: Collection[str]) -> Trained | None:
+        with suppress(InputError):
+            if run.read_record(folder).key in keys:
+                return read_trained(folder, self.given if self.architecture.is_own else None)
+        return None
+
     def _refuse_other_training(self, keys: Collection[str], overwrite: bool) -> None:
         for name, what in {run.WEIGHTS: "a model", run.CHECKPOINT: "an unfinished model"}.items():
             if (self.folder / name).exists() and run.metadata_of(self.folder / name).get("key") not in keys:
@@ -94,7 +101,7 @@ class Trainer:
                 self.notes.append(f"{fault}, which this one replaces.")
 
     def _starting_model(self, seed: int) -> Harmonizer:
-        model = self.architecture.build(seed)
+        model = self.architecture.build(seed, self.given)
         if self.start:
             model.load_state_dict(self.start.weights)
         if self.compiled:
@@ -137,13 +144,6 @@ def _stated(settings: Architecture | Plan) -> dict[str, Any]:
     """Settings that came later count only where they are used, so that older RUNs keep their keys."""
     unused = {f.name for f in fields(settings) if f.kw_only and getattr(settings, f.name) == f.default}
     return {name: value for name, value in asdict(settings).items() if name not in unused}
-
-
-def _finished(folder: Path, keys: Collection[str]) -> Trained | None:
-    with suppress(InputError):
-        if run.read_record(folder).key in keys:
-            return read_trained(folder)
-    return None
 
 
 def _store(trained: Trained, output: Output, prefix: str) -> None:

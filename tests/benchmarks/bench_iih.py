@@ -7,8 +7,7 @@ from functools import partial
 
 import torch
 
-from ccbuild.jobs.computing import mixed_precision
-from ccbuild.jobs.devices import choose_device
+from ccbuild.jobs.devices import choose_device, mixed_precision
 from ccbuild.models.harmonizer import Architecture
 from ccbuild.models.iih.harmonizer import LOSS_WEIGHTS, losses
 from tests.benchmarks.literal_iih import LiteralIIH

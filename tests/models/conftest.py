@@ -16,11 +16,12 @@ def waves():
     return real * (1 - 0.3 * mask[..., None].astype(float)), real, mask
 
 
-def write_subset(root, name="Toy", *, scenes=24, seed=0, side=48, shortcut=False, composites=4):
+def write_subset(root, name="Toy", *, scenes=24, seed=0, side=48, shortcut=False, composites=4, rim=0):
     """Write a subset with only its own lists. Every fourth scene is for testing.
 
     A scene is one tinted surface, so the background shows what the foreground should be. With `shortcut`
-    every real foreground is the same grey instead, and the background has nothing to add.
+    every real foreground is the same grey instead, and the background has nothing to add. With `rim`
+    the surface ends that many pixels outside the mask.
     """
     random = np.random.default_rng(seed)
     folder, lists = root / name, {"train": [], "test": []}
@@ -32,6 +33,8 @@ def write_subset(root, name="Toy", *, scenes=24, seed=0, side=48, shortcut=False
         inside = np.zeros((side, side), bool)
         top, left = random.integers(4, side // 2 - 4, 2)
         inside[top : top + side // 2, left : left + side // 2] = True
+        if rim:
+            real[cv2.dilate(inside.view(np.uint8), None, iterations=rim) == 0] = random.uniform(0, 255, 3)
         if shortcut:
             real[inside] = 120 * texture[inside]
         cv2.imwrite(str(folder / f"real_images/p_{scene}.jpg"), real.astype(np.uint8))

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 from safetensors.torch import save_file
 
 import ccbuild
@@ -53,6 +54,34 @@ def test_a_datasets_composites_harmonize_to_the_runs_own_score(validation, run, 
 def test_an_untrained_quick_model_is_the_identity_for_any_mask(shape, fill):
     picture = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     assert np.array_equal(Architecture().build().harmonize(picture, np.full(shape, fill)), picture)
+
+
+@pytest.mark.parametrize("kind", ["quick", "iih"])
+def test_floats_and_every_type_of_mask_give_the_same_result(kind, run):
+    model = ccbuild.load_model(run) if kind == "quick" else Architecture("iih", 32, 2).build()
+    composite, mask = (picture[::8, ::8] for picture in darkened()[:2])
+    expected = model.harmonize(composite, mask)
+    assert (expected != composite).any()
+    for other in (
+        mask > 0,
+        mask / 255,
+        mask // 127,
+        mask[..., None],
+        mask * np.uint16(257),
+        Image.fromarray(mask),
+    ):
+        assert np.array_equal(model.harmonize(composite, other), expected)
+    for dtype in (np.float32, np.float64):
+        result = model.harmonize((composite / 255).astype(dtype), mask)
+        assert result.dtype == dtype
+        np.testing.assert_allclose(255 * result, expected, atol=1.01)
+    np.testing.assert_allclose(
+        model.harmonize(composite, mask / 510), expected / 2 + composite / 2, atol=0.51
+    )
+    with pytest.raises(InputError, match="must be on 0-1"):
+        model.harmonize(1.0 * composite, mask)
+    with pytest.raises(InputError, match="picture's shape"):
+        model.harmonize(composite, mask.T)
 
 
 def test_missing_or_foreign_weights_give_an_error_and_no_output(run, toy, tmp_path):

@@ -13,10 +13,13 @@ from click.testing import CliRunner
 from safetensors.torch import load_file
 
 import ccbuild
+from ccbuild.datasets.layout import ListedPair
+from ccbuild.datasets.triples import read_truth
 from ccbuild.errors import InputError
+from ccbuild.models import quick
 from ccbuild.training import loop
-from ccbuild.training.state import State
 from ccbuild_cli.main import main
+from tests.models.interrupting import killed_at_step_four
 
 BRIEF = {"steps": 6, "batch_size": 4, "size": 32, "workers": 1}
 SMALL_IIH = BRIEF | {"model": "iih", "width": 2, "batch_size": 1}
@@ -38,6 +41,50 @@ def test_the_model_beats_the_composites_and_the_constant(validation, run, toy):
     assert all(part in page for part in ("Learning curve", "Best cases", "Worst cases", "Preset standard"))
 
 
+def test_the_hidden_seam_harm_and_share_made_worse_are_reported(validation, toy):
+    scores, model = validation.scores, ccbuild.load_model(validation.report.parent)
+    harms = []
+    for scene in range(0, 24, 4):
+        truth = read_truth(ListedPair.named(toy / "Toy", "Toy", f"p_{scene}_1_1.jpg"), 256)
+        harms.append(
+            np.square(model.harmonize(truth.real, truth.mask) - 1.0 * truth.real)[truth.mask > 0].mean()
+        )
+    assert scores["harm"] == pytest.approx(np.mean(harms))
+    assert scores["seam_hidden"]["fmse"] < 0.5 * scores["composite"]["fmse"]
+    assert 0 <= scores["worse"] < 0.3
+    assert "survives the hidden seam" in scores["verdict"][0]
+    assert all(
+        part in validation.report.read_text() for part in ("seam hidden", "added to real", "made worse")
+    )
+
+
+class SeamReader(torch.nn.Module):
+    """Gives the foreground the colour just outside it."""
+
+    def __init__(self):
+        super().__init__()
+        self.gain = torch.nn.Parameter(torch.ones(()))
+
+    def forward(self, composite, mask):
+        rim = torch.max_pool2d(mask, 9, 1, 4) - torch.max_pool2d(mask, 5, 1, 2)
+        return (self.gain * (composite * rim).sum((2, 3), True) / rim.sum((2, 3), True)).expand_as(composite)
+
+
+def test_a_gain_that_rests_on_the_seam_is_not_called_learning(write, tmp_path):
+    dataset = write(tmp_path / "set", scenes=9, side=256, composites=1, rim=5)
+    found = ccbuild.validate(dataset, tmp_path / "run", SeamReader, steps=1, batch_size=1, workers=1)
+    assert found.scores["model"]["fmse"] < 0.5 * found.scores["composite"]["fmse"]
+    assert found.examinations[0].findings[0].tone == "bad"
+    assert "rests on the seam" in found.scores["verdict"][0]
+
+
+def test_without_augmenting_no_change_is_swapped(tiny, tmp_path, monkeypatch):
+    monkeypatch.delattr(quick, "augmented")
+    ccbuild.validate(tiny, tmp_path, augment=False, **BRIEF)
+    with pytest.raises(InputError, match="other settings"):
+        ccbuild.validate(tiny, tmp_path, **BRIEF)
+
+
 def test_a_set_that_needs_its_backgrounds_has_no_shortcut(validation):
     assert validation.scores["shortcut"] is False
 
@@ -55,19 +102,8 @@ def test_a_set_whose_foregrounds_give_the_answer_away_has_a_shortcut(write, tmp_
 def test_a_killed_run_resumes_to_the_same_weights(options, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "LOOKS", 2)
     ccbuild.validate(tiny, tmp_path / "whole", **options)
-    to_bytes = State.to_bytes
-
-    def die_at_step_four(state, key):
-        if state.step == 4:
-            raise KeyboardInterrupt
-        return to_bytes(state, key)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
-        patch.setattr(loop, "WORK_PER_SAVE", 0)
-        patch.setattr(State, "to_bytes", die_at_step_four)
-        with pytest.raises(KeyboardInterrupt):
-            ccbuild.validate(tiny, tmp_path / "broken", **options)
+    with killed_at_step_four(monkeypatch):
+        ccbuild.validate(tiny, tmp_path / "broken", **options)
     with pytest.raises(InputError, match="unfinished"):
         ccbuild.load_model(tmp_path / "broken")
 

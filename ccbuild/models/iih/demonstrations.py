@@ -1,6 +1,6 @@
 """The IIH paper's demonstrations, on a model from `ccbuild.load_model`.
 
-Pictures go in as RGB arrays of any size, and come out as uint8 squares of the model's training size.
+Pictures go in as `harmonize` takes them, and come out as uint8 squares of the model's training size.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from ccbuild.errors import InputError
+from ccbuild.images.arrays import as_mask, as_picture
 from ccbuild.images.pixels import to_uint8
-from ccbuild.models.harmonizer import Harmonizer
+from ccbuild.models.harmonizer import Harmonizer, solid_part
 from ccbuild.models.iih.harmonizer import IntrinsicHarmonizer
 from ccbuild.models.iih.network import CODE
 
@@ -19,14 +20,15 @@ from ccbuild.models.iih.network import CODE
 @torch.no_grad()
 def decompose(model: Harmonizer, composite: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the harmonized reflectance and illumination, whose product is the model's output."""
-    iih = _require_iih(model)
-    output = iih.split(*iih.reduce(composite, mask))
+    iih, composite = _require_iih(model), as_picture(composite)
+    output = iih.split(*iih.reduce(composite, solid_part(as_mask(mask, composite.shape))))
     return _picture(output.reflectance), _picture(output.illumination)
 
 
 def harmonize_background(model: Harmonizer, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Invert the mask, so that the background follows the foreground (figure 5). Keeps the full size."""
-    return model.harmonize(composite, mask == 0)
+    composite = as_picture(composite)
+    return model.harmonize(composite, 1 - as_mask(mask, composite.shape))
 
 
 @torch.no_grad()
@@ -69,6 +71,7 @@ def _require_iih(model: Harmonizer) -> IntrinsicHarmonizer:
 
 
 def _whole(model: IntrinsicHarmonizer, picture: np.ndarray) -> tuple[Tensor, Tensor]:
+    picture = as_picture(picture)
     return model.reduce(picture, np.ones(picture.shape[:2], np.uint8))
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ccbuild.jobs.computing import mixed_precision
+from ccbuild.jobs.devices import mixed_precision
 from ccbuild.models.harmonizer import Architecture, Harmonizer, TrainingConfig, mirrored_at_random, unpack
 from ccbuild.models.iih.network import IntrinsicNetwork, Intrinsics
 
@@ -85,7 +85,7 @@ class IntrinsicHarmonizer(Harmonizer):
         epoch = int(progress * EPOCHS) + 1
         return 1 - max(0, epoch - EPOCHS // 2) / (EPOCHS // 2 + 1)
 
-    def loss(self, examples: Tensor, random: np.random.Generator) -> Tensor:
+    def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
         composite, real, mask = unpack(mirrored_at_random(examples, random))
         found = losses(self.split(composite, mask), real)
         return torch.stack([self.loss_weights[name] * loss for name, loss in found.items()]).sum()

@@ -1,0 +1,68 @@
+"""Make new pairs of a batch, since a few hundred photos are soon learned by heart.
+
+Pictures are lists of points here, (B, C, N), whose first ones lie in the foreground.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ccbuild.models.colour_map import moments, recolour, solve
+
+SWAPPED_SHARE = 0.85  # the share of pairs that take another pair's change of colour
+RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
+FAINT_CHANGE = 3e-3  # a squared change below which JPEG noise hides how much of it a pixel received
+
+# Standard deviations of the changes to a whole picture: natural logarithms of factors, and radians of hue.
+EXPOSURE = 0.2
+CAST = 0.05
+CONTRAST = 0.25
+SATURATION = 0.4
+HUE = 1.0
+# The cross product with the grey axis, which turns every hue by 90 degrees.
+QUARTER_TURN = torch.tensor([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / 3**0.5
+
+
+def augmented(
+    composite: Tensor, real: Tensor, mask: Tensor, foreground: int, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Return a new composite and real image for (B, C, N) points, whose first `foreground` lie in the mask.
+
+    The real image is graded afresh, and its foreground then takes the change of colour of another pair.
+    What a colour map cannot explain of the composite, such as noise or shading, stays with it.
+    """
+    changes = solve(moments(real[..., :foreground], composite[..., :foreground]), RIDGE)
+    explained = _change(real, changes)
+    received = _share_received(composite - real, explained, mask)
+    unexplained = composite - real - received * explained
+
+    changes = torch.where(some_of(real, SWAPPED_SHARE, random), changes.roll(1, 0), changes)
+    real = _grade(real, random)
+    return (real + received * _change(real, changes) + unexplained).clamp(0, 1), real
+
+
+def some_of(batch: Tensor, share: float, random: np.random.Generator) -> Tensor:
+    """Return a (B, 1, 1) choice of about this share of a batch."""
+    return torch.from_numpy(random.random((len(batch), 1, 1)) < share).to(batch.device)
+
+
+def _change(colours: Tensor, maps: Tensor) -> Tensor:
+    return recolour(colours, maps).clamp(0, 1) - colours
+
+
+def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
+    """Return how much of the foreground's change each point took: resizing blends the two sides of a seam."""
+    agreement = (change * explained).sum(1, keepdim=True) + FAINT_CHANGE * mask
+    return (agreement / (explained.square().sum(1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
+
+
+def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
+    """Return whole pictures in other colours. Greys stay nearly grey, so they still show the light."""
+
+    def draw(deviation: float, channels: int = 1) -> Tensor:
+        return torch.from_numpy(random.normal(0, deviation, (len(colours), channels, 1))).to(colours)
+
+    angle, grey = draw(HUE), colours.mean(1, keepdim=True)
+    turned = angle.cos() * (colours - grey) + (angle.sin() * QUARTER_TURN.to(colours)) @ colours
+    colours = (grey + draw(SATURATION).exp() * turned).clamp(1e-4, 1)
+    return (colours.log() * draw(CONTRAST).exp() + draw(EXPOSURE) + draw(CAST, 3)).exp().clamp(0, 1)
