@@ -90,7 +90,7 @@ class QuickNetwork(nn.Module):
         return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
 
 
-PASTED_SHARE = 0.5  # of the training pairs, whose seam is hidden
+PASTED_SHARE = 0.0  # of the training pairs, whose seam is hidden
 UNCHANGED_SHARE = 0.0  # whose composite is the real photo, which must be left alone
 SUBSAMPLE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
 
