@@ -82,6 +82,8 @@ def using_free_cores(most: int) -> Iterator[Callable[[], None]]:
         idle = sum(core.idle for n, core in enumerate(psutil.cpu_times(percpu=True)) if n in cores)
         return time.monotonic(), idle + time.process_time()
 
+    before = clocks()
+
     def adapt() -> None:
         nonlocal before
         if time.monotonic() - before[0] >= SECONDS_BETWEEN_LOADS:
@@ -89,6 +91,5 @@ def using_free_cores(most: int) -> Iterator[Callable[[], None]]:
             free, before = (now[1] - before[1]) / (now[0] - before[0]), now
             torch.set_num_threads(min(max(int(free + 0.25), 1), most))
 
-    before = clocks()
     with using_threads(most):
         yield adapt

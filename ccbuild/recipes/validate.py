@@ -71,7 +71,10 @@ def validate(options: ValidateOptions) -> Validation:
         trained = trainer.finish(plan)
         hidden = trainer.finish(_blind_twin(plan, trained)) if options.shortcut_check else None
 
-        model, blind = trained.model(context.device, own), hidden and hidden.model(context.device, own)
+        model, blind = (
+            trained.model(context.device, own),
+            hidden.model(context.device, own) if hidden else None,
+        )
         evaluations = [
             evaluate(root, pairs, model, blind, trained.record, context, workers) for root, pairs in tests
         ]
