@@ -21,7 +21,7 @@ class ReviewServer:
 
     def __init__(self, site: Site, port: int | None, finish: Callable[[], list[str]]) -> None:
         self.notes: list[str] = []  # for the user, once it is closed
-        self._finish = finish
+        self._finish, self._closed = finish, threading.Event()
         with _listen(port) as listener:
             port = listener.getsockname()[1]
             app = create_app(site, port)
@@ -34,11 +34,12 @@ class ReviewServer:
 
     def wait(self) -> None:
         """Block until the server is closed or the user interrupts."""
-        while self._thread.is_alive():
-            self._thread.join(POLL_SECONDS)
+        while not self._closed.wait(POLL_SECONDS):  # on Windows, an endless wait ignores Ctrl-C
+            pass
 
     def close(self) -> None:
-        if self._thread.is_alive():
+        if not self._closed.is_set():
+            self._closed.set()
             self._server.shutdown()
             self._thread.join()
             self.notes = self._finish()

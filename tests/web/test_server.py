@@ -1,4 +1,6 @@
 import json
+import signal
+import threading
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -124,9 +126,13 @@ def test_a_mask_that_was_edited_elsewhere_needs_consent(site):
     assert (site.masks / "a_1.png").read_bytes() == theirs
 
 
-def test_the_end_of_a_review_brings_the_report_up_to_date(site):
+def test_ctrl_c_brings_the_report_up_to_date(site):
     site.photo("b", "decide", keep=False)
-    site.stop()
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with site.server, pytest.raises(KeyboardInterrupt):
+        site.server.wait()
+    signal.signal(signal.SIGINT, earlier)
     assert next(p for p in read_work(site.work).photos if p.id == "b").drop.reason == "overruled"
     assert "It is dropped in decisions.csv" in (site.work / "report.html").read_text()
 

@@ -5,7 +5,7 @@ import { call } from "./server.js";
 import { address } from "./store.js";
 
 const REST_MILLISECONDS = 250; // a run of quick clicks or keys gets one strip
-const FITS = 32; // letters of a caption
+const FITS = 44; // letters of a caption
 const KEPT = 6; // letters on either side of a cut
 
 let timer;
