@@ -15,7 +15,7 @@ from ccbuild.images.pixels import Size
 from ccbuild.images.reading import UnreadableError, photo_size
 from ccbuild.jobs.files import checksum, digest
 from ccbuild.masks.edges import MIN_FIT, edge_fit
-from ccbuild.masks.formats import ANNOTATION_SUFFIXES, read_annotations
+from ccbuild.masks.formats import PARSERS, read_annotations
 from ccbuild.masks.formats.yolo import NAME_LISTS
 from ccbuild.masks.labelling import Maker, is_accepted, maker_of
 from ccbuild.masks.pictures import read_objects
@@ -175,9 +175,7 @@ def _checksum(path: Path) -> str | None:
 def find_masks(masks: Path) -> tuple[list[MaskSource], list[Drop]]:
     """Return the masks in a folder or file, and the files and annotations that give none."""
     is_single = masks.is_file()
-    paths = (
-        [masks] if is_single else find_files(masks, PICTURE_SUFFIXES | ANNOTATION_SUFFIXES | UNREAD_SUFFIXES)
-    )
+    paths = [masks] if is_single else find_files(masks, {*PICTURE_SUFFIXES, *PARSERS, *UNREAD_SUFFIXES})
     pictures: list[MaskSource] = []
     drawings: list[MaskDrawing] = []
     drops: list[Drop] = []
@@ -201,7 +199,7 @@ def find_masks(masks: Path) -> tuple[list[MaskSource], list[Drop]]:
 
 
 def _drawings(path: Path, name: str, drops: list[Drop]) -> list[MaskDrawing]:
-    photos = (path.suffix.lower() in ANNOTATION_SUFFIXES and read_annotations(path)) or []
+    photos = (path.suffix.lower() in PARSERS and read_annotations(path)) or []
     drawn = [marked for marked in photos if marked.objects or not marked.unused]
     if not drawn and all(each.reason == Reason.NO_SHAPE for marked in photos for each in marked.unused):
         drops.append(Drop(name, Reason.NO_SHAPE, NO_MASKS))

@@ -18,7 +18,6 @@ PARSERS: dict[str, Callable[[str], Any]] = {
     ".xml": lambda text: ElementTree.fromstring(text.lstrip()),
     ".txt": yolo.parse,
 }
-ANNOTATION_SUFFIXES = set(PARSERS)
 MAX_ANNOTATION_BYTES = 2**30  # twice all of COCO's training set
 READERS = [
     coco.read,
