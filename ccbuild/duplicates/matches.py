@@ -89,11 +89,11 @@ def compare_photos(
 
 def weak_links(scores: Mapping[IndexPair, float], groups: np.ndarray) -> Iterator[IndexPair]:
     """Yield the pairs that join `groups`, best first. Larger scenes need more, so that chains soon end."""
-    scenes, sizes = _Forest(groups.tolist()), np.bincount(groups).tolist()
+    scenes, sizes = groups.copy(), np.bincount(groups).tolist()
     for pair in sorted(scores, key=lambda pair: (-scores[pair], pair)):
-        one, other = sorted(map(scenes.root, pair))
+        one, other = scenes[list(pair)]
         if one != other and scores[pair] > min(SIZE_PENALTY * log(sizes[one] * sizes[other]), MOST_PENALTY):
-            scenes.join(one, other)
+            scenes[scenes == other] = one
             sizes[one] += sizes[other]
             yield pair
 
@@ -233,26 +233,12 @@ def _sure(alignments: Mapping[IndexPair, Alignment]) -> list[IndexPair]:
     return [pair for pair, alignment in alignments.items() if is_sure(alignment)]
 
 
-class _Forest:
-    """Disjoint sets of photos, each known by its first. SciPy's take a quarter of a second to import."""
-
-    def __init__(self, parents: list[int]) -> None:
-        self._parents = parents
-
-    def root(self, photo: int) -> int:
-        parents = self._parents
-        while parents[photo] != photo:
-            parents[photo] = photo = parents[parents[photo]]
-        return photo
-
-    def join(self, one: int, other: int) -> None:
-        low, high = sorted((self.root(one), self.root(other)))
-        self._parents[high] = low
-
-
 def _labels(pairs: Iterable[IndexPair], count: int) -> np.ndarray:
     """Return for each photo the first photo that a chain of pairs leads to."""
-    scenes = _Forest(list(range(count)))
-    for pair in pairs:
-        scenes.join(*pair)
-    return np.array([scenes.root(photo) for photo in range(count)], np.int32)
+    from scipy.sparse import coo_array  # commands that link no photos are spared the import
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.array(list(pairs), np.int32).reshape(-1, 2).T
+    links = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(count, count))
+    components = connected_components(links, directed=False)[1]
+    return np.unique(components, return_index=True)[1][components].astype(np.int32)

@@ -113,7 +113,7 @@ class Evidence(NamedTuple):
         return float(np.dot(self, WEIGHTS)) + BIAS
 
 
-# A logistic regression, which `bench_duplicates fit` repeats and cross-validates.
+# From a logistic regression; `bench_duplicates fit` cross-validates the method.
 WEIGHTS, BIAS = Evidence(places=3.0, chance=-6.6, spread=0.6, agreement=4.0, colour=6.9), 0.6
 
 

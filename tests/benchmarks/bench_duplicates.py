@@ -1,7 +1,7 @@
 """`find-duplicates` against RootSIFT with RANSAC over all pairs, and its growth with the number of photos.
 
-Both run on one core and are timed in CPU seconds. Name `baseline`, `growth` or `tiny` to run that part;
-the last runs only when named.
+All run on one core and are timed in CPU seconds. Name `baseline`, `growth`, `fit`, `index` or `tiny` to run
+that part; the last three run only when named.
 """
 
 import json
@@ -10,25 +10,32 @@ import sys
 import time
 from functools import partial
 from itertools import combinations, islice
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 import ccbuild
+from ccbuild.datasets.lookalikes import lookalike_splits
 from ccbuild.duplicates.fingerprints import fingerprint, temporary_fingerprints
-from ccbuild.duplicates.matches import match_photos
+from ccbuild.duplicates.matches import compare_photos, match_photos, weak_links
+from ccbuild.duplicates.verdicts import Evidence
 from ccbuild.images.folders import find_pictures
 from ccbuild.images.pixels import shrink
 from ccbuild.images.reading import read_photo
+from ccbuild.samples.scenes import render_scene
 from tests.benchmarks.timing import SHARED, race, show
 
 LABELLED = SHARED / "neardup"
 WANTED_PRECISION = 0.98
-GROWTH_FROM = 150
+GROWTH_FROM = 116
+FOLDS, LEAST_ODDS = 5, -1.5
+INDEXED = 2900
 
 
 def root_sift(path):
@@ -98,8 +105,8 @@ def baseline():
 
 
 def distinct_pictures():
-    """Yield real photos, then their mirror images and negatives, which match none of the others."""
-    for change in (np.asarray, np.fliplr, np.invert):
+    """Yield real photos, then their negatives, which match none of the others."""
+    for change in (np.asarray, np.invert):
         for path in find_pictures(SHARED / "objects" / "photos"):
             yield np.ascontiguousarray(change(read_photo(path)))
 
@@ -116,6 +123,77 @@ def growth():
     for count in (GROWTH_FROM, 10 * GROWTH_FROM):
         seconds = race({"": partial(group, count)}, 1, time.process_time)[""]
         print(f"  {count:6} photos{seconds:8.1f} s{seconds / count * 1000:8.1f} ms a photo")
+
+
+def collections():
+    """Yield a name, fingerprints and each one's scene."""
+
+    def of(paths):
+        return [fingerprint(read_photo(path)) for path in paths]
+
+    truth = json.loads((LABELLED / "groups.json").read_text()).values()
+    scenes = dict(sorted((name, scene) for scene, group in enumerate(truth) for name in group))
+    yield "neardup", of(LABELLED / "photos" / name for name in scenes), np.array(list(scenes.values()))
+    objects = find_pictures(SHARED / "objects/photos")
+    yield "objects", of(objects), np.arange(len(objects))
+    rooms = (render_scene(seed, (480, 360)) for seed in range(80))
+    yield "rooms", [fingerprint(room.photo, [room.chart.outline]) for room in rooms], np.arange(80)
+    webcams = [
+        path for folder in sorted(SHARED.glob("multilight/day2night/*")) for path in find_pictures(folder)[:3]
+    ]
+    yield "webcams", of(webcams), np.unique([path.parent.name for path in webcams], return_inverse=True)[1]
+
+
+def fit():
+    """Fit the score of weak matches, and judge each pair by a fit without its first photo's scene."""
+    sets = {}
+    for name, fingerprints, scenes in collections():
+        _, groups, evidence = compare_photos(fingerprints, 1)
+        pairs, figures = zip(*evidence, strict=True)
+        first, second = scenes[np.transpose(pairs)]
+        sets[name] = np.array(figures), first == second, first % FOLDS, pairs, groups, scenes
+    figures, same, folds = (np.concatenate([each[part] for each in sets.values()]) for part in range(3))
+    *models, whole = (
+        LogisticRegression(C=30).fit(figures[folds != fold], same[folds != fold]) for fold in range(FOLDS + 1)
+    )
+    print(Evidence(*whole.coef_[0].round(1).tolist()), f"bias {whole.intercept_[0] - LEAST_ODDS:.1f}")
+    for name, (figures, _, folds, pairs, groups, scenes) in sets.items():
+        scores = np.choose(folds, [model.decision_function(figures) for model in models]) - LEAST_ODDS
+        links = [*enumerate(groups), *weak_links(dict(zip(pairs, scores, strict=True)), groups)]
+        labels = connected_components(
+            coo_array((np.ones(len(links)), np.transpose(links)), (len(groups),) * 2)
+        )[1]
+        found, true = (np.triu(each[:, None] == each, 1) for each in (labels, scenes))
+        print(f"  {name:10}{(found & true).sum()} of {true.sum()} true pairs, {(found & ~true).sum()} others")
+
+
+def index():
+    """Look up the labelled photos, and 58 mirrored crops of its own, in a root of real photos and mosaics."""
+    photos = [read_photo(path) for path in find_pictures(SHARED / "objects/photos")]
+    own = [fingerprint(read_photo(path)) for path in find_pictures(LABELLED / "photos")]
+    own += [fingerprint(photo[40:, :60:-1].copy()) for photo in photos[::10]]
+    rng = np.random.default_rng(0)
+
+    def add(number):
+        tiles = (~cv2.resize(photos[each], (320, 240)) for each in rng.integers(len(photos), size=4))
+        picture = (
+            photos[number]
+            if number < len(photos)
+            else np.vstack([np.hstack([next(tiles), next(tiles)]) for _ in range(2)])
+        )
+        cv2.imwrite(root / f"Other/real_images/{number}.jpg", picture[..., ::-1])
+        with (root / f"IHD_{'train' if number % 20 else 'test'}.txt").open("a") as file:
+            file.writelines(f"Other/composite_images/{number}_1_{n}.jpg\n" for n in range(3))
+
+    with TemporaryDirectory() as folder:
+        (root := Path(folder)).joinpath("Other/real_images").mkdir(parents=True)
+        for step, new in {"first run": range(INDEXED), "again": (), "one more real image": [INDEXED]}.items():
+            for number in new:
+                add(number)
+            start = time.process_time()
+            found = [bool(each) for each in lookalike_splits(root, "New", own, 1)]
+            seconds = time.process_time() - start
+            print(f"  {step:22}{seconds:6.1f} s, {sum(found[-58:])} of 58 found, {sum(found[:-58])} others")
 
 
 def tiny():
@@ -139,7 +217,7 @@ def main():
     cv2.setNumThreads(1)
     with threadpool_limits(1):
         for part in sys.argv[1:] or ["baseline", "growth"]:
-            {"baseline": baseline, "growth": growth, "tiny": tiny}[part]()
+            {"baseline": baseline, "growth": growth, "fit": fit, "index": index, "tiny": tiny}[part]()
 
 
 if __name__ == "__main__":
