@@ -92,7 +92,7 @@ def main():
         photos, masks = write_sample_photos(folder, 1, size=SIZE)
         ccbuild.extract_checkers(photos, folder / "work")
         ccbuild.make_composites(folder / "work", folder / "set", masks=masks, lights="spectral", references=1)
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"]).new_page()
         page.set_default_timeout(120_000)
         # A folder with no model in it keeps SAM, which bench_masks times, out of this.
         options = {"masks": multiply_photos(folder), "model": folder}

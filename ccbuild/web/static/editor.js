@@ -12,6 +12,7 @@ import { cards, changes, isUnchecked, pictureOf, sceneOf, want } from "./store.j
 
 const SCENE_SHOWN = 60;
 const PHOTOS_AHEAD = 3;
+const PRELOAD_MILLISECONDS = 100; // this photo is painted first
 
 // What the tools see. Its "closed" event tells that the gallery is back.
 export const editor = Object.assign(new EventTarget(), { card: null, redraw, redrawMarks, ahead });
@@ -20,7 +21,8 @@ export const editor = Object.assign(new EventTarget(), { card: null, redraw, red
 // notice() for a line over the picture, and update(), which is called whenever anything has changed.
 export const tools = { mask: maskTool(editor), chart: chartTool(editor), crop: cropTool(editor) };
 let tool = tools.mask;
-let preloaded = [];
+let preloaded = []; // held, so that the browser keeps them
+let timer;
 
 export const currentTool = () => (editor.card?.size ? tool : null);
 
@@ -43,8 +45,15 @@ export function showPhoto(id) {
   if (listing.ids.includes(id)) hold(id);
   drawPhoto();
   useTool();
-  want([id, ...ahead()]);
-  preloaded = ahead().flatMap((next) => Object.values(pictures(cards.get(next))).map((src) => el("img", { src })));
+  want([id]);
+  clearTimeout(timer);
+  timer = setTimeout(preload, PRELOAD_MILLISECONDS);
+}
+
+function preload() {
+  if (!editor.card) return;
+  want([editor.card.id, ...ahead()]);
+  preloaded = ahead().flatMap((id) => Object.values(pictures(cards.get(id))).map((src) => el("img", { src })));
 }
 
 export function step(count) {
