@@ -188,7 +188,7 @@ def _edge_agreement(affine: np.ndarray, first: np.ndarray, second: np.ndarray) -
     size = second.shape[::-1]
     shown = cv2.warpAffine(first, reduced, size, flags=cv2.INTER_NEAREST) > 0
     shared = cv2.erode((shown & (second > 0)).astype(np.uint8), np.ones((5, 5))) > 0
-    ours, theirs = _edges(cv2.warpAffine(first, reduced, size)) * shared, _edges(second) * shared
+    ours, theirs = edges(cv2.warpAffine(first, reduced, size)) * shared, edges(second) * shared
     both, one, other = (
         cv2.resize((a * b).sum(axis=0), (TILES, TILES), interpolation=cv2.INTER_AREA).ravel()
         for a, b in ((ours, theirs), (ours, ours), (theirs, theirs))
@@ -199,7 +199,7 @@ def _edge_agreement(affine: np.ndarray, first: np.ndarray, second: np.ndarray) -
     return float(np.quantile(both / energy, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _edges(sketch: np.ndarray) -> np.ndarray:
+def edges(sketch: np.ndarray) -> np.ndarray:
     """Return (2, h, w) gradients, faint and strong alike of about unit length, less their local trend."""
     across, down = cv2.Sobel(sketch, cv2.CV_32F, 1, 0), cv2.Sobel(sketch, cv2.CV_32F, 0, 1)
     lengths = cv2.magnitude(across, down) + 8

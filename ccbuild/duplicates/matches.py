@@ -10,9 +10,9 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from ccbuild.duplicates.alignment import Alignment
+from ccbuild.duplicates.appearance import alike_overall
 from ccbuild.duplicates.codes import CODE, MOST_PHOTOS, PHOTO_SHIFT, encode
 from ccbuild.duplicates.fingerprints import Fingerprint, orientations, thumbnail_pixels
-from ccbuild.duplicates.palettes import alike_in_colour
 from ccbuild.duplicates.shortlist import Codes, shortlist
 from ccbuild.duplicates.verdicts import (
     COPY,
@@ -80,11 +80,11 @@ def compare_photos(
         # A photo's near-duplicates take all its votes, so each also looks beyond the scene that it joined.
         joined = sure_groups(alignments, count)
         further = likely_pairs(*shortlist(codes, joined, FEWEST_VOTES)) if (joined != groups).any() else set()
-    colours = dict(alike_in_colour(fingerprints, searched, joined))
-    further |= {(*pair, False) for pair in colours}
+    margins = alike_overall(fingerprints, searched, joined)
+    further |= {(*pair, False) for pair in margins}
     verify(fingerprints, further - tried, alignments, "Joining scenes", workers)
     groups = sure_groups(alignments, count)
-    return alignments, groups, weigh(alignments, groups, colours)
+    return alignments, groups, weigh(alignments, groups, margins)
 
 
 def weak_links(scores: Mapping[IndexPair, float], groups: np.ndarray) -> Iterator[IndexPair]:

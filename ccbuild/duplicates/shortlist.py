@@ -24,7 +24,7 @@ from ccbuild.duplicates.codes import (
 )
 
 ROTATIONS = 16
-WINDOW = 4
+WINDOW = 6
 PART, MOST_PART_BITS = 1 << 17, 10  # codes sorted at a time; more are divided by their leading bits
 
 _RECORD = np.dtype([*CODE.descr, ("nearest", np.uint32)])

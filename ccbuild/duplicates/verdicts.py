@@ -29,8 +29,7 @@ DUPLICATE_OVERLAP = 0.6
 CERTAINTY = 1.5  # times the limits; cropping or compressing two photos does not gain them so much
 
 CHANCE_COMPARISONS, UNKNOWN_CHANCE = 4, 6  # where there are fewer comparisons, assume photos furnished alike
-FEWEST_PLACES = 4  # colour alone links unrelated photos
-MOST_COLOUR = 0.7
+FEWEST_PLACES = 4  # appearance alone links unrelated photos
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +104,7 @@ class Evidence(NamedTuple):
     chance: float  # logarithm of the places that the two photos reach with other scenes
     spread: float  # logarithm
     agreement: float
-    colour: float  # see `alike_in_colour`
+    appearance: float  # see `alike_overall`
 
     @property
     def score(self) -> float:
@@ -114,11 +113,11 @@ class Evidence(NamedTuple):
 
 
 # From a logistic regression; `bench_duplicates fit` cross-validates the method.
-WEIGHTS, BIAS = Evidence(places=3.0, chance=-6.6, spread=0.6, agreement=4.0, colour=6.9), 0.6
+WEIGHTS, BIAS = Evidence(places=3.0, chance=-6.6, spread=0.6, agreement=4.0, appearance=6.9), 0.6
 
 
 def weigh(
-    alignments: Mapping[IndexPair, Alignment], groups: np.ndarray, colours: Mapping[IndexPair, float]
+    alignments: Mapping[IndexPair, Alignment], groups: np.ndarray, margins: Mapping[IndexPair, float]
 ) -> Iterator[tuple[IndexPair, Evidence]]:
     """Yield the evidence for each pair whose photos the sure matches leave in different `groups`."""
     labels = groups.tolist()
@@ -138,7 +137,7 @@ def weigh(
                 chance=log(max(_chance(others), usual)),
                 spread=log(min(max(alignment.spread, 0.02), 0.3)),
                 agreement=max(alignment.agreement, 0),
-                colour=min(colours.get(pair, 0), MOST_COLOUR),
+                appearance=margins.get(pair, 0),
             ),
         )
 

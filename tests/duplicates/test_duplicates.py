@@ -238,4 +238,4 @@ def test_labelled_photos_reach_the_wanted_precision_and_recall(shared):
     found = [[names[photo] for photo in group] for group in scene_groups(matches, len(names))]
     precision, recall = precision_and_recall(found, truth)
     assert precision >= 0.98
-    assert recall >= 0.92
+    assert recall >= 0.93
