@@ -23,16 +23,20 @@ HUE = 1.0
 QUARTER_TURN = torch.tensor([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]]) / 3**0.5
 
 
-def augmented(
-    composite: Tensor, real: Tensor, mask: Tensor, foreground: int, random: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Return a new composite and real image for (B, C, N) points, whose first `foreground` lie in the mask.
+def fit_changes(composite: Tensor, real: Tensor, foreground: int) -> Tensor:
+    """Return the colour map that each pair's foreground went through."""
+    return solve(moments(real[..., :foreground], composite[..., :foreground]), RIDGE)
 
-    The real image is graded afresh, and its foreground then takes the change of colour of another pair.
+
+def augmented(
+    composite: Tensor, real: Tensor, mask: Tensor, own: Tensor, changes: Tensor, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Return a new composite and real image for pairs whose foregrounds went through the maps `own`.
+
+    The real image is graded afresh, and its foreground then takes one of `changes`, mostly another pair's.
     What a colour map cannot explain of the composite, such as noise or shading, stays with it.
     """
-    changes = solve(moments(real[..., :foreground], composite[..., :foreground]), RIDGE)
-    explained = _change(real, changes)
+    explained = _change(real, own)
     received = _share_received(composite - real, explained, mask)
     unexplained = composite - real - received * explained
 

@@ -4,6 +4,9 @@ A map is a (3, 13) matrix from a colour's terms to the *change* of that colour, 
 Colours are sRGB on 0-1 and channels first, (..., 3, N), which is the order that vectorises.
 """
 
+from collections.abc import Iterator
+
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -54,24 +57,53 @@ def solve(means: Tensor, ridge: float = 1e-6) -> Tensor:
     return torch.linalg.solve(*sides, left=False).to(means.device)
 
 
-def like(colours: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """Return floats, clipped to 0-1, in the picture's type."""
-    levels = colours.clip(0, 1) * white_level(picture)
-    return (levels if picture.dtype.kind == "f" else np.rint(levels, out=levels)).astype(picture.dtype)
+def recolour_foreground(
+    picture: np.ndarray, mask: np.ndarray, colour_map: Tensor, gains: np.ndarray | None = None
+) -> np.ndarray:
+    """Return a copy of a picture whose foreground has passed through a map.
+
+    Any (3, side, side) `gains` are stretched over the whole picture and multiply the result.
+    """
+    result, marked, white = picture.copy(), (mask > 0).view(np.uint8), white_level(picture)
+    if gains is not None:
+        eye = np.eye(gains.shape[1], dtype=np.float32)
+        down, across = (cv2.resize(eye, (len(eye), length)) for length in marked.shape)
+        gains = gains @ across.T
+    in_levels = white * (colour_map.numpy() + np.eye(3, TERMS, dtype=np.float32))
+    for band in _bands(marked):
+        planes = _terms_of_pixels(picture[band], white)
+        changed = (in_levels @ planes.reshape(TERMS, -1)).reshape(3, *planes.shape[1:])
+        if gains is not None:
+            changed *= down[band[0]] @ gains[..., band[1]]
+        changed.clip(0, white, out=changed)
+        if picture.dtype.kind != "f":
+            changed += 0.5
+        pixels = cv2.merge(list(changed.astype(np.float32 if white == 1 else picture.dtype)))
+        np.copyto(result[band], pixels, where=cv2.merge([marked[band]] * 3).view(bool))
+    return result
 
 
-def recolour_foreground(picture: np.ndarray, mask: np.ndarray, colour_map: Tensor) -> np.ndarray:
-    """Return a copy of a picture whose foreground has passed through a map."""
-    result, marked = picture.copy(), (mask > 0).view(np.uint8)
+def _bands(marked: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Yield a few rows at a time, cut to the foreground."""
     whole = Box.around(marked)
     rows = max(PIXELS_AT_ONCE // max(whole.width, 1), 1)
     for top in range(whole.y, whole.y + whole.height, rows):
-        box = Box.around(marked[top : top + rows])
-        if box.area:
-            band = box._replace(y=top + box.y).slices
-            planes = np.divide(
-                picture[band].transpose(2, 0, 1), white_level(picture), dtype=np.float32, order="C"
-            )
-            changed = recolour(torch.from_numpy(planes).flatten(1), colour_map).numpy().reshape(planes.shape)
-            np.copyto(result[band].transpose(2, 0, 1), like(changed, picture), where=marked[band].view(bool))
-    return result
+        if (box := Box.around(marked[top : top + rows])).area:
+            yield box._replace(y=top + box.y).slices
+
+
+def _terms_of_pixels(pixels: np.ndarray, white: float) -> np.ndarray:
+    """Return the (13, H, W) `terms` of (H, W, 3) pixels, with no copies or gradients."""
+    planes = np.empty((TERMS, *pixels.shape[:2]), np.float32)
+    colours, ones, squares, crossed, cubes = planes[:3], planes[3], planes[4:7], planes[7:10], planes[10:]
+    for levels, plane in zip(
+        cv2.split(pixels if white > 1 else pixels.astype(np.float32)), colours, strict=True
+    ):
+        np.multiply(levels, np.float32(1 / white), out=plane)
+    ones[:] = 1
+    centred = np.subtract(colours, 0.5, out=cubes)
+    np.square(centred, out=squares)
+    for channel in range(3):
+        np.multiply(centred[channel], centred[channel - 1], out=crossed[channel])
+    cubes *= squares
+    return planes

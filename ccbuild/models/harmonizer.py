@@ -20,9 +20,10 @@ from ccbuild.images.pixels import (
     to_float,
     to_mask,
     to_uint8,
+    white_level,
 )
 from ccbuild.images.squares import OVERSAMPLING, square_mask, square_picture
-from ccbuild.models.colour_map import like, moments, recolour, recolour_foreground, solve
+from ccbuild.models.colour_map import moments, recolour, recolour_foreground, solve
 from ccbuild.options import SEED, SIDE
 from ccbuild.options.training import IIH_WIDTH, MODEL, MODELS
 
@@ -50,9 +51,8 @@ class Architecture:
     def __post_init__(self) -> None:
         if self.model not in MODELS and not self.is_own:
             raise InputError(f"There is no model {self.model!r}. Choose from: {', '.join(MODELS)}.")
-        if any(
-            getattr(self, name) and name not in self.kind.takes_options for name in ("width", "loss_weights")
-        ):
+        taken = self.kind.takes_options  # also imports the model, which must not happen on the meta device
+        if any(getattr(self, name) and name not in taken for name in ("width", "loss_weights")):
             raise InputError("--width and --loss-weights belong to IIH. Add --model iih, or leave them out.")
         if self.size not in SIDES:
             raise InputError(
@@ -103,6 +103,7 @@ class Harmonizer(nn.Module, ABC):
     """It learns from examples: uint8 arrays whose last axis is composite RGB, real RGB and mask."""
 
     takes_options: tuple[str, ...] = ()  # the fields of an Architecture that only some models have
+    maps_colours = False  # whether it predicts a colour map, which takes milliseconds on a CPU
     most_threads = 1024  # that its training can keep busy
 
     def __init__(self, architecture: Architecture) -> None:
@@ -170,7 +171,7 @@ class Harmonizer(nn.Module, ABC):
         if full != 1 or levels.dtype != np.uint8:
             soft = np.unravel_index(np.flatnonzero((levels > 0) & (levels < full)), levels.shape)
             before, after = to_float(composite[soft]), to_float(result[soft])
-            result[soft] = like(before + levels[soft][:, None] / full * (after - before), composite)
+            result[soft] = _like(before + levels[soft][:, None] / full * (after - before), composite)
         return result
 
     def change_foreground(self, composite: np.ndarray, mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
@@ -197,8 +198,14 @@ def mirrored_at_random(examples: Tensor, random: np.random.Generator) -> Tensor:
     return torch.stack([example.flip(1) if random.random() < 0.5 else example for example in examples])
 
 
+def _like(colours: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Return floats, clipped to 0-1, in the picture's type."""
+    levels = colours.clip(0, 1) * white_level(picture)
+    return (levels if picture.dtype.kind == "f" else np.rint(levels)).astype(picture.dtype)
+
+
 def _paste(foreground: np.ndarray, composite: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    return np.where(mask[..., None], like(foreground, composite), composite)
+    return np.where(mask[..., None], _like(foreground, composite), composite)
 
 
 def _carry_change(

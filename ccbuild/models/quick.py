@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ccbuild.jobs.devices import mixed_precision
-from ccbuild.models.augmentation import augmented, some_of
+from ccbuild.models.augmentation import augmented, fit_changes, some_of
 from ccbuild.models.colour_map import TERMS, gain_map, recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
 from ccbuild.models.points import POINTS, STEPS, WHOLE, Sample, choose_points, pasted_seam, take
@@ -71,21 +71,22 @@ class Seam(nn.Module):
 
 
 class QuickNetwork(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, more: int = 0) -> None:
+        """`more` counts the features that another network adds to this one's."""
         super().__init__()
         self.foreground, self.background, self.seam = Palette(), Palette(), Seam()
-        self.head = perceptron(2 * Palette.size + Seam.size, HEAD_WIDTH, HEAD_WIDTH)
+        self.head = perceptron(2 * Palette.size + Seam.size + more, HEAD_WIDTH, HEAD_WIDTH)
         self.output = nn.Linear(HEAD_WIDTH, 3 * (TERMS + 1))
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, foreground: Tensor, background: Tensor, seam: Tensor) -> Tensor:
+    def forward(self, foreground: Tensor, background: Tensor, seam: Tensor, *more: Tensor) -> Tensor:
         """Return (B, 3, 13) colour maps, which before training are the identity.
 
         The points are as `Sample.split` gives them, with four channels: sRGB on 0-1 and the mask.
         """
         features = self.foreground(foreground[:, :3]), self.background(background[:, :3]), self.seam(seam)
-        output = self.output(self.head(torch.cat(features, 1))).unflatten(1, (3, TERMS + 1))
+        output = self.output(self.head(torch.cat([*features, *more], 1))).unflatten(1, (3, TERMS + 1))
         # Most of a change of light is a gain, so the other terms start out with less say.
         return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
 
@@ -98,6 +99,7 @@ SUBSAMPLE = Sample(foreground=96, background=48, crossings=96)  # what a trainin
 class QuickHarmonizer(Harmonizer):
     """Its examples are the points of `choose_points`, then those of `pasted_seam`."""
 
+    maps_colours = True
     most_threads = 1  # its arrays are too small to share out
 
     def __init__(self, architecture: Architecture) -> None:
@@ -124,7 +126,8 @@ class QuickHarmonizer(Harmonizer):
     def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
         composite, real, mask = unpack(SUBSAMPLE.draw(examples, PASTED_SHARE, random))
         if augment:
-            composite, real = augmented(composite, real, mask, SUBSAMPLE.foreground, random)
+            changes = fit_changes(composite, real, SUBSAMPLE.foreground)
+            composite, real = augmented(composite, real, mask, changes, changes, random)
         composite = torch.where(some_of(real, UNCHANGED_SHARE, random), real, composite)
         colours = self._harmonized_points(composite, mask, SUBSAMPLE)
         errors = (colours - real[..., : SUBSAMPLE.foreground]).square().mean((1, 2))

@@ -12,6 +12,7 @@ from ccbuild.options import SEED, SIDE, OfSubsets, Options, Parallel, Writing, a
 
 MODELS = {
     "quick": "ccbuild.models.quick:QuickHarmonizer",
+    "pretrained": "ccbuild.models.pretrained.harmonizer:PretrainedHarmonizer",
     "iih": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
     "iih-base": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
     "iih-lighting": "ccbuild.models.iih.harmonizer:IntrinsicHarmonizer",
@@ -19,6 +20,7 @@ MODELS = {
 }
 MODEL = "quick"
 IIH_WIDTH = 64
+BACKBONE = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 OWN_FORMS = "FILE.py:Class or package.module:Class"
 Model = str | Callable[..., Any]  # a name, or from Python an nn.Module or its class
 
@@ -59,6 +61,11 @@ class ValidateOptions(Parallel, OnDevice, OfSubsets, Writing):
     )
     size: int | None = option(
         f"Side of the pictures that the model sees.  [default: {SIDE}]", None, metavar="PIXELS"
+    )
+    backbone: str | None = option(
+        f"The pretrained model's backbone: a folder, or a Hugging Face name.  [default: {BACKBONE}]",
+        None,
+        metavar="DIR",
     )
     width: int | None = option(f"IIH's base channels.  [default: {IIH_WIDTH}]", None)
     loss_weights: str | None = option(

@@ -25,7 +25,6 @@ from ccbuild.jobs.output import ELSEWHERE, Output, claim_output, refuse
 from ccbuild.masks.pictures import read_fitting_mask
 from ccbuild.models.harmonizer import Harmonizer
 from ccbuild.models.own import OwnHarmonizer, fingerprint
-from ccbuild.models.quick import QuickHarmonizer
 from ccbuild.options import takes
 from ccbuild.options.training import HarmonizeOptions
 from ccbuild.training.run import WEIGHTS, load_model
@@ -171,8 +170,8 @@ def harmonize(options: HarmonizeOptions) -> Summary:
 def _stored_model(options: HarmonizeOptions) -> StoredModel:
     model = load_model(options.run, "cpu", options.model)
     code = fingerprint(model.network) if isinstance(model, OwnHarmonizer) else ""
-    # A colour map is predicted in milliseconds and applied on the CPU, so a GPU would only cost the workers.
-    device = choose_device(options.device or ("cpu" if isinstance(model, QuickHarmonizer) else None))
+    # A colour map is applied on the CPU, so a GPU would only cost the workers.
+    device = choose_device(options.device or ("cpu" if model.maps_colours else None))
     return StoredModel(
         options.run.absolute(), checksum(options.run / WEIGHTS), str(device), options.model, code
     )

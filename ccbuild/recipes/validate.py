@@ -15,10 +15,12 @@ from ccbuild.evaluation.metrics import STANDARD
 from ccbuild.evaluation.testing import Evaluation, evaluate
 from ccbuild.evaluation.verdict import has_shortcut, share_made_worse
 from ccbuild.jobs.devices import choose_device
+from ccbuild.jobs.files import checksum
 from ccbuild.models.harmonizer import Architecture
 from ccbuild.models.own import OwnModel, identity_of, is_own
+from ccbuild.models.pretrained.backbone import weights_file
 from ccbuild.options import SIDE, takes
-from ccbuild.options.training import ValidateOptions
+from ccbuild.options.training import BACKBONE, ValidateOptions
 from ccbuild.reports.run import run_report
 from ccbuild.training import run
 from ccbuild.training.distributed import distributed_context
@@ -56,6 +58,7 @@ def validate(options: ValidateOptions) -> Validation:
     own = options.model if is_own(options.model) else None
     start = _starting_point(options.init, output, own) if options.init else None
     architecture = _architecture(start, own, options)
+    backbone = str(options.backbone or BACKBONE) if architecture.model == "pretrained" and not start else None
     training = lists.some_pairs(Split.TRAIN, options.subsets)
     tests = [(options.dataset, lists.some_pairs(Split.TEST, options.subsets))]
     warnings = lists.left_out(options.subsets) + _shared_scenes(training, tests[0][1])
@@ -66,7 +69,16 @@ def validate(options: ValidateOptions) -> Validation:
     with distributed_context(options.device) as context, ExitStack() as cleanup:
         claimed = cleanup.enter_context(run.claim_run(output, options.overwrite)) if context.is_main else None
         trainer = Trainer(
-            training, architecture, own, start, output, claimed, context, cleanup, workers, options.compile
+            training,
+            architecture,
+            backbone or own,
+            start,
+            output,
+            claimed,
+            context,
+            cleanup,
+            workers,
+            options.compile,
         )
         trained = trainer.finish(plan)
         hidden = trainer.finish(_blind_twin(plan, trained)) if options.shortcut_check else None
@@ -102,6 +114,12 @@ def _architecture(start: Trained | None, own: OwnModel | None, options: Validate
         choices |= identity_of(
             own, options.size or (start.architecture.size if start else SIDE), choose_device(options.device)
         )
+    if options.backbone:
+        if options.model != "pretrained" or start:
+            raise InputError(
+                "--backbone starts a new pretrained model. Add --model pretrained, without --init."
+            )
+        choices["source"] = checksum(weights_file(str(options.backbone)))
     chosen = {name: value for name, value in choices.items() if value is not None}
     if start is None:
         return Architecture(**chosen)

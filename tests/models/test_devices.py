@@ -12,7 +12,11 @@ from ccbuild.models.harmonizer import Architecture
 
 
 @pytest.mark.parametrize("augment", [True, False])
-@pytest.mark.parametrize("architecture", [Architecture(size=32), Architecture("iih", 32, 2)], ids=str)
+@pytest.mark.parametrize(
+    "architecture",
+    [Architecture(size=32), Architecture("pretrained", 32), Architecture("iih", 32, 2)],
+    ids=str,
+)
 def test_a_training_step_stays_on_its_device(architecture, augment):
     model, random = architecture.build().to("meta"), np.random.default_rng(0)
     pictures = random.integers(0, 256, (2, model.side, model.side, 7), np.uint8)

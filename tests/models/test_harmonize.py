@@ -4,12 +4,14 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+import torch
 from click.testing import CliRunner
 from PIL import Image
 from safetensors.torch import save_file
 
 import ccbuild
 from ccbuild.errors import InputError
+from ccbuild.models.colour_map import TERMS, recolour, recolour_foreground
 from ccbuild.models.harmonizer import Architecture
 from ccbuild_cli.main import main
 from tests.files import picture_times
@@ -82,6 +84,14 @@ def test_floats_and_every_type_of_mask_give_the_same_result(kind, run):
         model.harmonize(1.0 * composite, mask)
     with pytest.raises(InputError, match="picture's shape"):
         model.harmonize(composite, mask.T)
+
+
+def test_a_map_changes_pixels_as_it_changes_training_points():
+    picture = np.random.default_rng(0).random((200, 150, 3), np.float32)
+    colour_map, mask = 0.3 * torch.randn(3, TERMS), np.tri(200, 150, -50)
+    expected = recolour(torch.from_numpy(picture).mT, colour_map).mT.clamp(0, 1).numpy()
+    result = recolour_foreground(picture, mask, colour_map)
+    np.testing.assert_allclose(result, np.where(mask[..., None], expected, picture), atol=1e-5)
 
 
 def test_missing_or_foreign_weights_give_an_error_and_no_output(run, toy, tmp_path):
