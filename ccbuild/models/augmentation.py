@@ -29,7 +29,13 @@ def fit_changes(composite: Tensor, real: Tensor, foreground: int) -> Tensor:
 
 
 def augmented(
-    composite: Tensor, real: Tensor, mask: Tensor, own: Tensor, changes: Tensor, random: np.random.Generator
+    composite: Tensor,
+    real: Tensor,
+    mask: Tensor,
+    own: Tensor,
+    changes: Tensor,
+    random: np.random.Generator,
+    grading: float = 1,
 ) -> tuple[Tensor, Tensor]:
     """Return a new composite and real image for pairs whose foregrounds went through the maps `own`.
 
@@ -41,7 +47,7 @@ def augmented(
     unexplained = composite - real - received * explained
 
     changes = torch.where(some_of(real, SWAPPED_SHARE, random), changes.roll(1, 0), changes)
-    real = _grade(real, random)
+    real = _grade(real, random, grading)
     return (real + received * _change(real, changes) + unexplained).clamp(0, 1), real
 
 
@@ -60,11 +66,13 @@ def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:
     return (agreement / (explained.square().sum(1, keepdim=True) + FAINT_CHANGE)).clamp(0, 1)
 
 
-def _grade(colours: Tensor, random: np.random.Generator) -> Tensor:
+def _grade(colours: Tensor, random: np.random.Generator, strength: float) -> Tensor:
     """Return whole pictures in other colours. Greys stay nearly grey, so they still show the light."""
 
     def draw(deviation: float, channels: int = 1) -> Tensor:
-        return torch.from_numpy(random.normal(0, deviation, (len(colours), channels, 1))).to(colours)
+        return torch.from_numpy(random.normal(0, strength * deviation, (len(colours), channels, 1))).to(
+            colours
+        )
 
     angle, grey = draw(HUE), colours.mean(1, keepdim=True)
     turned = angle.cos() * (colours - grey) + (angle.sin() * QUARTER_TURN.to(colours)) @ colours

@@ -13,7 +13,9 @@ CROSSINGS = 256
 # Where a crossing of the seam is sampled, in pixels outwards from the foreground's last one.
 STEPS = np.array([-3, -1, 0, 1, 2, 4])
 POINTS = FOREGROUND + BACKGROUND + len(STEPS) * CROSSINGS
+SEAM = range(FOREGROUND + BACKGROUND, POINTS)
 BAND = 6  # pixels outside the mask that are replaced to hide the seam
+RIM, LEAST_CORE = 3, 0.3  # pixels inside it that training may replace, and the share that must remain
 
 
 @dataclass(frozen=True)
@@ -30,16 +32,22 @@ class Sample:
         foreground, background, seam = points.split(sizes, 2)
         return foreground, background, seam.unflatten(2, (len(STEPS), self.crossings))
 
-    def draw(self, examples: Tensor, pasted_share: float, random: np.random.Generator) -> Tensor:
-        """Return a random selection of this size from (B, N, C) examples, some with their pasted seams."""
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        """Return the positions, in the whole list, of a random selection of this size."""
         foreground = random.permutation(FOREGROUND)[: self.foreground]
         background = FOREGROUND + random.permutation(BACKGROUND)[: self.background]
-        seam = CROSSINGS * np.arange(len(STEPS))[:, None] + random.permutation(CROSSINGS)[: self.crossings]
-        pasted, parts = random.binomial(len(examples), pasted_share), []
-        for some, start in ((examples[:pasted], POINTS), (examples[pasted:], FOREGROUND + BACKGROUND)):
-            places = np.concatenate([foreground, background, start + seam.ravel()])
-            parts.append(some.index_select(1, torch.from_numpy(places).to(examples.device)))
-        return torch.cat(parts)
+        crossings = random.permutation(CROSSINGS)[: self.crossings]
+        seam = SEAM.start + CROSSINGS * np.arange(len(STEPS))[:, None] + crossings
+        return np.concatenate([foreground, background, seam.ravel()])
+
+    def select(self, examples: Tensor, pasted: Tensor, random: np.random.Generator) -> Tensor:
+        """Return such a selection of (B, N, C) examples. The `pasted` take the seam after their points."""
+        places = self.draw(random)
+        choices = (places, places + (places >= SEAM.start) * len(SEAM))
+        seen, hidden = (
+            examples.index_select(1, torch.from_numpy(each).to(examples.device)) for each in choices
+        )
+        return torch.where(pasted, hidden, seen)
 
 
 WHOLE = Sample()
@@ -53,9 +61,9 @@ def choose_points(mask: np.ndarray) -> np.ndarray:
     )
 
 
-def pasted_seam(mask: np.ndarray) -> np.ndarray:
-    """Return the seam's points as if the object were pasted: those outside it lie further out."""
-    return seam_sources(mask)[_crossings((mask > 0).astype(np.uint8), STEPS + BAND * (STEPS > 0))]
+def pasted_seam(mask: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Return the seam's points as if the object were pasted, given the mask's `pasted_sources`."""
+    return sources[_crossings((mask > 0).astype(np.uint8), STEPS + BAND * (STEPS > 0))]
 
 
 def seam_sources(mask: np.ndarray) -> np.ndarray:
@@ -64,12 +72,27 @@ def seam_sources(mask: np.ndarray) -> np.ndarray:
     Where a mask cuts through one surface, the step across it gives the change away, and an object from
     another photo has no such step. So a band round the mask takes the nearest colours beyond it.
     """
-    inside, sources = mask > 0, np.arange(mask.size)
-    covered = cv2.dilate(inside.view(np.uint8), None, iterations=BAND)  # type: ignore[call-overload]
-    if len(beyond := np.flatnonzero(covered == 0)):
-        labels = cv2.distanceTransformWithLabels(covered, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-        sources = np.where(inside.ravel(), sources, beyond[labels.ravel() - 1])
+    inside, own = mask > 0, np.arange(mask.size)
+    beyond = cv2.dilate(inside.view(np.uint8), None, iterations=BAND) == 0  # type: ignore[call-overload]
+    return np.where(inside.ravel(), own, _nearest(beyond)) if beyond.any() else own
+
+
+def pasted_sources(mask: np.ndarray) -> np.ndarray:
+    """The same with the object's rim hidden too: a loose mask's is background, and shows the change."""
+    inside, sources = mask > 0, seam_sources(mask)
+    for depth in range(RIM, 0, -1):
+        core = cv2.erode(inside.view(np.uint8), None, iterations=depth) > 0  # type: ignore[call-overload]
+        if np.count_nonzero(core) > LEAST_CORE * np.count_nonzero(inside):
+            return np.where(inside.ravel(), _nearest(core), sources)
     return sources
+
+
+def _nearest(region: np.ndarray) -> np.ndarray:
+    """Return for each pixel the flat position of the nearest one in a region."""
+    _, labels = cv2.distanceTransformWithLabels(
+        (~region).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return np.flatnonzero(region)[labels.ravel().astype(int) - 1]
 
 
 def take(pictures: np.ndarray, places: np.ndarray) -> np.ndarray:

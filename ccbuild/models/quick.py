@@ -10,7 +10,16 @@ from ccbuild.jobs.devices import mixed_precision
 from ccbuild.models.augmentation import augmented, fit_changes, some_of
 from ccbuild.models.colour_map import TERMS, gain_map, recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
-from ccbuild.models.points import POINTS, STEPS, WHOLE, Sample, choose_points, pasted_seam, take
+from ccbuild.models.points import (
+    POINTS,
+    STEPS,
+    WHOLE,
+    Sample,
+    choose_points,
+    pasted_seam,
+    pasted_sources,
+    take,
+)
 
 POINT_WIDTH = 32
 SEAM_WIDTH = 64
@@ -91,8 +100,8 @@ class QuickNetwork(nn.Module):
         return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]
 
 
-PASTED_SHARE = 0.0  # of the training pairs, whose seam is hidden
-UNCHANGED_SHARE = 0.0  # whose composite is the real photo, which must be left alone
+PASTED_SHARE = 0.3  # of the training pairs, whose seam is hidden
+UNCHANGED_SHARE = 0.05  # whose composite is the real photo, which must be left alone
 SUBSAMPLE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
 
 
@@ -121,10 +130,12 @@ class QuickHarmonizer(Harmonizer):
 
     def examples(self, pictures: np.ndarray) -> np.ndarray:
         mask = pictures[0, ..., 6]
-        return take(pictures, np.concatenate([choose_points(mask), pasted_seam(mask)]))
+        return take(pictures, np.concatenate([choose_points(mask), pasted_seam(mask, pasted_sources(mask))]))
 
     def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
-        composite, real, mask = unpack(SUBSAMPLE.draw(examples, PASTED_SHARE, random))
+        composite, real, mask = unpack(
+            SUBSAMPLE.select(examples, some_of(examples, PASTED_SHARE, random), random)
+        )
         if augment:
             changes = fit_changes(composite, real, SUBSAMPLE.foreground)
             composite, real = augmented(composite, real, mask, changes, changes, random)

@@ -10,9 +10,9 @@ import ccbuild
 from ccbuild.errors import InputError
 from ccbuild.models.colour_map import TERMS, recolour_foreground
 from ccbuild.models.harmonizer import Architecture
-from ccbuild.models.points import BAND, FOREGROUND
+from ccbuild.models.points import BAND, FOREGROUND, RIM
 from ccbuild.models.pretrained.backbone import FILE, Backbone, Layer
-from ccbuild.models.pretrained.views import CLOSE_UP, view, view_of_other_region
+from ccbuild.models.pretrained.views import THUMBNAIL, view, view_of_other_region
 from ccbuild.options.training import BACKBONE
 from tests.models.interrupting import killed_at_step_four
 
@@ -34,7 +34,7 @@ def backbone(tmp_path):
 
 def test_a_folded_layer_equals_convolution_and_normalisation(backbone):
     network, weights, x = Backbone(), load_file(backbone / FILE), torch.rand(1, 3, 16, 16)
-    network.load(str(backbone))
+    network.load(backbone / FILE)
     figures = (weights[f"bn1.{part}"] for part in ("running_mean", "running_var", "weight", "bias"))
     expected = F.batch_norm(F.conv2d(x, weights["conv_stem.weight"], None, 2, 1), *figures)
     torch.testing.assert_close(network.early[0](x), expected)
@@ -85,15 +85,16 @@ def test_untrained_it_is_the_identity_for_any_mask(shape, fill):
     assert np.array_equal(model.harmonize(picture, np.full(shape, fill)), picture)
 
 
-def test_the_close_up_shows_neither_seam_nor_mixed_pixels():
+def test_the_thumbnail_shows_neither_seam_nor_rim_nor_mixed_pixels():
     pair = np.full((256, 256, 7), (40,) * 6 + (0,), np.uint8)
     pair[100 - BAND : 171 + BAND, 30 - BAND : 91 + BAND, :6] = 120
-    pair[100:171, 30:91] = (200,) * 6 + (255,)
-    close_up = view(pair[None])[0, -(CLOSE_UP**2) :]
-    np.testing.assert_allclose(close_up[:, 0], np.where(close_up[:, 6], 200, 40), atol=2)
+    pair[100:171, 30:91] = (160,) * 6 + (255,)
+    pair[100 + RIM : 171 - RIM, 30 + RIM : 91 - RIM, :6] = 200
+    thumbnail = view(pair[None])[0, -(THUMBNAIL**2) :]
+    np.testing.assert_allclose(thumbnail[:, 0], np.where(thumbnail[:, 6], 200, 40), atol=2)
     other = view_of_other_region(pair)
     assert other[:FOREGROUND, 6].all()
-    assert not np.array_equal(other[-(CLOSE_UP**2) :, 6], close_up[:, 6])
+    assert not np.array_equal(other[-(THUMBNAIL**2) :, 6], thumbnail[:, 6])
 
 
 def test_gains_stretch_over_the_whole_picture():

@@ -1,1 +1,1 @@
-"""The pretrained model: a frozen ImageNet backbone helps to predict a colour map and a smooth shading."""
+"""The pretrained model: an ImageNet backbone helps to predict a colour map and a smooth shading."""

@@ -1,4 +1,4 @@
-"""The first three stages of MobileNetV4-Conv-Small (Qin et al., 2024), frozen, with timm's weights."""
+"""The first three stages of MobileNetV4-Conv-Small (Qin et al., 2024), with timm's weights."""
 
 from pathlib import Path
 
@@ -62,7 +62,6 @@ class Backbone(nn.Module):
         self.early = nn.Sequential(*(part for layer in layers for part in (layer, nn.ReLU(True))))
         blocks = [(64, 192, 5, 5), *[(96, 192, 0, 3)] * 4, (96, 384, 3, 0)]
         self.blocks = nn.ModuleList(Bottleneck(number, *shape) for number, shape in enumerate(blocks))
-        self.requires_grad_(False)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Return the (B, 160, H / 8, W / 8) features of (B, 3, H, W) pictures on 0-1."""
@@ -76,8 +75,7 @@ class Backbone(nn.Module):
             [fine.float(), nn.functional.interpolate(coarse.float(), scale_factor=2, mode="bilinear")], 1
         )
 
-    def load(self, source: str) -> None:
-        path = weights_file(source)
+    def load(self, path: Path) -> None:
         try:
             weights = load_file(path)
             for layer in self.modules():

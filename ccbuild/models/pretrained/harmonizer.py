@@ -1,5 +1,7 @@
 """How the pretrained model is trained and applied."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,17 +12,21 @@ from ccbuild.models.augmentation import augmented, fit_changes, some_of
 from ccbuild.models.colour_map import recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
 from ccbuild.models.points import FOREGROUND, POINTS, WHOLE, Sample
+from ccbuild.models.pretrained.backbone import Backbone, weights_file
 from ccbuild.models.pretrained.network import PretrainedNetwork, positions, rows, spread_over
-from ccbuild.models.pretrained.views import CLOSE_UP, close_up_box, view, view_of_other_region
+from ccbuild.models.pretrained.views import THUMBNAIL, view, view_of_other_region
 from ccbuild.models.quick import SUBSAMPLE
 
-PIXELS = CLOSE_UP**2
+PIXELS = THUMBNAIL**2
 SCORED = 128  # pixels of the object that the loss is taken on
 SHADING_SIDE = 32
+BACKBONE_RATE = 0.03  # of the learning rate
+GRADING = 0.7  # of the quick model's, since things have usual colours
+SHIFT = 7  # pixels by which training moves the thumbnail
 # Shares of the training pairs.
-OTHER_REGION_SHARE = 0.5
-PASTED_SHARE = 0.5  # their seam is hidden
-UNCHANGED_SHARE = 0.15  # their composite is the real photo, which must be left alone
+OTHER_REGION_SHARE = 0.55
+PASTED_SHARE = 0.4  # their seam is hidden, as that of another region always is
+UNCHANGED_SHARE = 0.2  # their composite is the real photo, which must be left alone
 
 
 class PretrainedHarmonizer(Harmonizer):
@@ -33,7 +39,9 @@ class PretrainedHarmonizer(Harmonizer):
         super().__init__(architecture)
         self.network = PretrainedNetwork()
         if backbone:
-            self.network.backbone.load(backbone)
+            path = weights_file(backbone)
+            for each in self._backbones():
+                each.load(path)
 
     def forward(self, composite: Tensor, mask: Tensor) -> Tensor:
         pictures = torch.cat([composite, mask], 1).detach().permute(0, 2, 3, 1).contiguous().cpu().numpy()
@@ -45,7 +53,15 @@ class PretrainedHarmonizer(Harmonizer):
         )
 
     def training_config(self, pairs: int) -> TrainingConfig:
-        return TrainingConfig(steps=max(pairs, 1000), batch_size=64, learning_rate=3e-3, watched=640)
+        return TrainingConfig(steps=max(pairs // 2, 1000), batch_size=64, learning_rate=3e-3, watched=640)
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        slow = dict.fromkeys(weights for each in self._backbones() for weights in each.parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [weights for weights in self.parameters() if weights not in slow]},
+            {"params": list(slow), "lr": BACKBONE_RATE, "weight_decay": 0},
+        ]
+        return torch.optim.AdamW(groups, 1, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
 
     def examples(self, pictures: np.ndarray) -> np.ndarray:
         return np.stack([view(pictures), [view_of_other_region(picture) for picture in pictures]], 1)
@@ -53,13 +69,13 @@ class PretrainedHarmonizer(Harmonizer):
     def loss(self, examples: Tensor, random: np.random.Generator, augment: bool = True) -> Tensor:
         other = some_of(examples, OTHER_REGION_SHARE * augment, random)
         views = rows(examples, other[:, 0].long())[:, 0]
-        shown = torch.cat([SUBSAMPLE.draw(views, PASTED_SHARE, random), views[:, -PIXELS:]], 1)
-        composite, real, mask = unpack(shown)
+        points = SUBSAMPLE.select(views, other | some_of(views, PASTED_SHARE, random), random)
+        composite, real, mask = unpack(torch.cat([points, _moved(views[:, -PIXELS:], random)], 1))
         if augment:
             changes = fit_changes(*unpack(examples[:, 0, :FOREGROUND])[:2], FOREGROUND)
-            composite, real = augmented(composite, real, mask, changes * ~other, changes, random)
+            composite, real = augmented(composite, real, mask, changes * ~other, changes, random, GRADING)
         composite = torch.where(some_of(real, UNCHANGED_SHARE, random), real, composite)
-        results, wanted = self._results(composite, real, mask, SUBSAMPLE, mirrored=random.random() < 0.5)
+        results, wanted = self._results(composite, real, mask, SUBSAMPLE)
         return ((results - wanted).square().mean((2, 3)) + SOFTENING).sqrt().mean()
 
     @torch.no_grad()
@@ -72,34 +88,36 @@ class PretrainedHarmonizer(Harmonizer):
         colour_map, gains = self._predict(composite, solid)
         return recolour_foreground(composite, mask, colour_map.cpu(), gains.cpu().numpy())
 
+    def _backbones(self) -> list[Backbone]:
+        return [module for module in self.modules() if isinstance(module, Backbone)]
+
     def _results(
-        self, composite: Tensor, real: Tensor, mask: Tensor, sample: Sample, mirrored: bool = False
+        self, composite: Tensor, real: Tensor, mask: Tensor, sample: Sample
     ) -> tuple[Tensor, Tensor]:
-        """Return each head's result for some pixels of the object's close-up, and their real colours."""
+        """Return each member's result for some pixels of the object, and their real colours."""
         chosen = spread_over(mask[:, 0, -PIXELS:], SCORED)
-        maps, gains = self._run(
-            torch.cat([composite, mask], 1), sample, positions(CLOSE_UP, mask)[chosen], mirrored
-        )
+        maps, gains = self._run(torch.cat([composite, mask], 1), sample, positions(THUMBNAIL, mask)[chosen])
         before, wanted = (rows(each[..., -PIXELS:].mT, chosen).mT for each in (composite, real))
         return gains * recolour(before, maps), wanted
 
-    def _run(
-        self, shown: Tensor, sample: Sample, places: Tensor, mirrored: bool = False
-    ) -> tuple[Tensor, Tensor]:
-        close_up = shown[..., -PIXELS:].unflatten(2, (CLOSE_UP, CLOSE_UP))
-        if mirrored:
-            close_up, places = close_up.flip(3), places * places.new_tensor([-1, 1])
-        return self.network(sample.split(shown[..., :-PIXELS]), close_up, places)
+    def _run(self, shown: Tensor, sample: Sample, places: Tensor) -> tuple[Tensor, Tensor]:
+        thumbnail = shown[..., -PIXELS:].unflatten(2, (THUMBNAIL, THUMBNAIL))
+        return self.network(sample.split(shown[..., :-PIXELS]), thumbnail, places)
 
     def _predict(self, composite: np.ndarray, mask: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return a colour map and (3, 32, 32) gains over the whole picture: the heads' means."""
+        """Return a colour map and (3, 32, 32) gains over the whole picture: the members' means."""
         small, weights = self.look_at(composite, mask)
         points = view(np.dstack([small, to_uint8(weights)])[None])
         shown = (
             torch.from_numpy(np.hstack([points[:, :POINTS], points[:, -PIXELS:]])).to(self.device).mT / 255
         )
-        box = close_up_box(weights)
-        pixels = (positions(SHADING_SIDE, shown) + 1) / 2 * self.side
-        places = 2 * (pixels - shown.new_tensor(box[:2])) / box.width - 1
-        maps, gains = self._run(shown.contiguous(), WHOLE, places[None])
+        maps, gains = self._run(shown.contiguous(), WHOLE, positions(SHADING_SIDE, shown)[None])
         return maps.mean(0)[0], gains.mean(0).view(3, SHADING_SIDE, SHADING_SIDE)
+
+
+def _moved(thumbnails: Tensor, random: np.random.Generator) -> Tensor:
+    """Return (B, pixels, C) thumbnails, shifted and perhaps mirrored."""
+    padded = np.pad(np.arange(PIXELS).reshape(THUMBNAIL, THUMBNAIL), SHIFT, "reflect")
+    top, left = random.integers(2 * SHIFT + 1, size=2)
+    places = padded[top : top + THUMBNAIL, left : left + THUMBNAIL][:, :: random.choice([-1, 1])]
+    return thumbnails.index_select(1, torch.from_numpy(places.flatten()).to(thumbnails.device))

@@ -1,45 +1,31 @@
-"""What the pretrained model is shown of a picture: the quick model's points, and a close-up of the object."""
+"""What the pretrained model is shown of a picture: the quick model's points, and a thumbnail."""
 
 import zlib
 
 import cv2
 import numpy as np
 
-from ccbuild.images.pixels import Box
-from ccbuild.models.points import choose_points, pasted_seam, seam_sources, take
+from ccbuild.models.points import choose_points, pasted_seam, pasted_sources, take
 
-CLOSE_UP = 96  # its side in pixels
-SURROUNDINGS = 2.5  # and in sides of the object's box, as far as the picture reaches
+THUMBNAIL = 96  # its side in pixels
 RADII = (0.06, 0.3)  # of an extra region, in sides of the picture
 
 
 def view(pictures: np.ndarray) -> np.ndarray:
-    """Return the points, then the close-up's pixels, of (N, side, side, C) pictures that end in one mask."""
-    mask = pictures[0, ..., -1]
-    points = take(pictures, np.concatenate([choose_points(mask), pasted_seam(mask)]))
-    box = close_up_box(mask)
-    sources = seam_sources(mask).reshape(mask.shape)[
-        box.slices
-    ]  # or the backbone would learn to read the seam
-    close_ups = _reduced(take(pictures[..., :-1], sources), mask[box.slices])
-    return np.concatenate([points, close_ups.reshape(len(pictures), CLOSE_UP**2, -1)], 1)
-
-
-def close_up_box(mask: np.ndarray) -> Box:
-    box, whole = Box.around((mask > 0).view(np.uint8)), len(mask)
-    side = min(max(round(SURROUNDINGS * max(box.size)), CLOSE_UP), whole)
-    x, y = (
-        min(max(start + (length - side) // 2, 0), whole - side)
-        for start, length in zip(box[:2], box.size, strict=True)
-    )
-    return Box(x, y, side, side)
+    """Return the points, then the thumbnail's pixels, of (N, side, side, C) pictures that end in one mask."""
+    mask = np.ascontiguousarray(pictures[0, ..., -1])
+    sources = pasted_sources(mask)
+    points = take(pictures, np.concatenate([choose_points(mask), pasted_seam(mask, sources)]))
+    # A backbone would learn to read the seam, so it never sees one.
+    thumbnails = _reduced(take(pictures, sources.reshape(mask.shape))[..., :-1], mask)
+    return np.concatenate([points, thumbnails.reshape(len(pictures), THUMBNAIL**2, -1)], 1)
 
 
 def _reduced(pictures: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Reduce pictures and append their mask, so that no pixel mixes foreground with background."""
 
     def shrunk(picture: np.ndarray) -> np.ndarray:
-        return cv2.resize(picture, (CLOSE_UP, CLOSE_UP), interpolation=cv2.INTER_AREA).astype(np.float32)
+        return cv2.resize(picture, (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA).astype(np.float32)
 
     cover = shrunk(mask / np.float32(255))[..., None]
     inside = cover > cover.max() / 2
