@@ -122,7 +122,8 @@ def test_only_the_foreground_changes_at_any_size(shape):
 
 
 def test_the_demonstrations_agree_with_the_model(small_waves):
-    composite, real, mask = small_waves
+    composite, real, soft = small_waves
+    mask = soft > 127
     model = Architecture("iih", 32, 4).build()
     reflectance, illumination = demonstrations.decompose(model, composite, mask)
     product = reflectance.astype(float) * illumination / 255
