@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 SEGMENTER := .venv/segmenter
 BROWSER_READY := .venv/browser
 
-.PHONY: install demo test bench
+.PHONY: install demo test test-lowest gpu bench
 
 install: $(INSTALLED)
 
@@ -30,6 +30,19 @@ test: install $(SEGMENTER) $(BROWSER_READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# The lowest version of each library that setup.cfg allows, in a venv of its own.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	sed -n '/^install_requires/,/^all =/p' setup.cfg | grep -o '[^ ]*>=.*' | sed 's/>=/==/' > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt --editable '.[all,dev]'
+	.venv-lowest/bin/pytest --numprocesses auto --dist loadfile
+
+gpu: install
+	$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'torch finds no GPU.')"
+	$(BIN)/pytest tests/lights/test_batch.py tests/models tests/composites/test_edits.py
+	$(BIN)/python -m tests.benchmarks.bench_relight
+	$(BIN)/python -m tests.benchmarks.bench_iih
 
 # `make bench ONLY=relight` runs one.
 ONLY ?= *

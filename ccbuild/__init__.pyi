@@ -13,6 +13,7 @@ from .lights.batch import relight_batch as relight_batch
 from .lights.light import Light as Light
 from .lights.relighting import relight as relight
 from .masks.pictures import read_mask as read_mask
+from .recipes.build import build as build
 from .recipes.check import check as check
 from .recipes.demo import demo as demo
 from .recipes.export import export as export

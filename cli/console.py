@@ -65,7 +65,7 @@ def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ROUTINE_REASONS)
     for tally in summary.inputs.values():
         for reason in tally.reasons:
             if reason not in unnamed:
-                _name_drops([drop for drop in tally.dropped if drop.reason == reason])
+                _name_drops([drop for drop in tally.dropped if drop.reason == reason], bool(summary.report))
     for note in summary.notes:
         say(f"Note: {note}")
     for noun, tally in summary.inputs.items():
@@ -78,8 +78,8 @@ def show_summary(summary: "Summary", unnamed: tuple[str, ...] = ROUTINE_REASONS)
         click.echo(f"report: {click.format_filename(summary.report)}")
 
 
-def _name_drops(drops: list["Drop"]) -> None:
+def _name_drops(drops: list["Drop"], has_report: bool) -> None:
     for drop in drops[:NAMED_FOR_EACH_REASON]:
         say(f"{drop.name}: {drop.reason}. {drop.detail}")
     if (more := len(drops) - NAMED_FOR_EACH_REASON) > 0:
-        say(f"... and {more} more {drops[0].reason}, named in the report.")
+        say(f"... and {more} more {drops[0].reason}{', named in the report' * has_report}.")

@@ -8,7 +8,14 @@ from typing import Any
 import click
 
 import ccbuild
-from ccbuild.options.datasets import CheckOptions, CompositeOptions, DemoOptions, ExportOptions, HviditOptions
+from ccbuild.options.datasets import (
+    BuildOptions,
+    CheckOptions,
+    CompositeOptions,
+    DemoOptions,
+    ExportOptions,
+    HviditOptions,
+)
 from ccbuild_cli import console
 from ccbuild_cli.commands import command, json_flag
 
@@ -27,7 +34,7 @@ def demo(**arguments: Any) -> None:
 
 @command(CompositeOptions)
 def make_composites(**arguments: Any) -> None:
-    """Relight each foreground under other lights."""
+    """Change each foreground's light, and paste it back."""
     console.show_summary(ccbuild.make_composites(**arguments))
 
 
@@ -69,3 +76,11 @@ def check(as_json: bool, **arguments: Any) -> None:
 def export(**arguments: Any) -> None:
     """Write DATASET in the layout that another trainer wants."""
     console.show_summary(ccbuild.export(**arguments), unnamed=())
+
+
+@command(BuildOptions)
+def build(**arguments: Any) -> None:
+    """Run the whole flow that the file RECIPE describes."""
+    for step, summary in ccbuild.build(**arguments).items():
+        click.echo(f"\n{console.printable(step)}")
+        console.show_summary(summary)

@@ -19,6 +19,7 @@ COMMANDS = [
     photos.review,
     datasets.make_composites,
     datasets.make_hvidit,
+    datasets.build,
     datasets.check,
     datasets.export,
     training.validate,
@@ -56,8 +57,13 @@ class Commands(click.Group):
         except (CcbuildError, OSError) as error:
             console.say(f"Error: {_plainly(error)}")
             ctx.exit(1)
+        except ImportError as error:
+            if not any(library in str(error) for library in ("libGL", "libgthread", "libglib", "libxcb")):
+                raise
+            console.say(f"Error: OpenCV cannot load ({error}). Run: apt install libgl1 libglib2.0-0")
+            ctx.exit(1)
         except KeyboardInterrupt:
-            console.say("Stopped. Finished work is kept: the same command carries on.")
+            console.say("Stopped. A build or training carries on if you run the same command again.")
             ctx.exit(130)
 
 

@@ -1,6 +1,6 @@
 """Plan a dataset: each photo's split, and the edits with what they may draw on in each split."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +11,7 @@ from ccbuild.composites.edits.function import FunctionEdit
 from ccbuild.composites.photos import MaskedPhoto, MaskedPhotos, drop_with_masks
 from ccbuild.curation.matches import stored_fingerprints
 from ccbuild.curation.work import Photo
+from ccbuild.datasets.credits import Credit, read_credits, refused_licences
 from ccbuild.datasets.layout import Split
 from ccbuild.datasets.lookalikes import lookalike_splits
 from ccbuild.datasets.split_lists import read_split_lists
@@ -33,6 +34,7 @@ class Plan:
     mixture: Mixture
     drops: Drops
     notes: list[str]
+    credits: dict[str, Credit]  # by photo
 
     def split_of(self, masked: MaskedPhoto) -> Split:
         return self.splits.by_photo[masked.photo.name]
@@ -53,6 +55,7 @@ def plan_dataset(
     work = photos.work
     readable = [photo for photo in work.photos if photo.size]
     listed, notes = read_split_lists(options.split_lists, [photo.name for photo in work.photos])
+    photos, credits = _licensed(photos, options, notes)
     lookalikes = lookalike_splits(root, subset, stored_fingerprints(work.folder, readable), options.workers)
     masked_names = {each.photo.name for each in photos.masked}
     members = [
@@ -70,14 +73,9 @@ def plan_dataset(
 
     def plan_for(counted: Sequence[MaskedPhoto]) -> Plan:
         splits = Splits(members, {str(each.photo.scene) for each in counted}, options, stored, others, listed)
-        masked, drops = [], photos.drops.copy()
-        for each in photos.masked:
-            if drop := splits.dropped.get(each.photo.name):
-                drop_with_masks(drops, drop, [source.name for source in each.masks])
-            else:
-                masked.append(each)
-        inputs = EditInputs(replace(photos, masked=masked), splits, options, drops["references"])
-        return Plan(masked, splits, mix_edits(inputs), drops, notes + splits.notes)
+        left = _without(photos, splits.dropped)
+        mixture = mix_edits(EditInputs(left, splits, options, left.drops["references"]))
+        return Plan(left.masked, splits, mixture, left.drops, notes + splits.notes, credits)
 
     counted, plan = photos.masked, plan_for(photos.masked)
     while _can_be_split(counted) and (empty := _empty_scenes(counted, plan, options)):
@@ -110,6 +108,27 @@ def judge_light(photo: Photo, method: str) -> Drop | None:
     except UnusableLightError as error:
         return Drop(photo.name, Reason.UNUSABLE_LIGHT, str(error))
     return None
+
+
+def _licensed(
+    photos: MaskedPhotos, options: EditOptions, notes: list[str]
+) -> tuple[MaskedPhotos, dict[str, Credit]]:
+    """Return the photos that `--licences` allows, and their credits. A CSV file goes before annotations."""
+    listed = read_credits(options.credits, [photo.name for photo in photos.work.photos], notes)
+    credits = {
+        each.photo.name: listed.get(each.photo.name) or Credit.of_masks(each.masks) for each in photos.masked
+    }
+    return _without(photos, refused_licences(credits, options.licences)), credits
+
+
+def _without(photos: MaskedPhotos, dropped: Mapping[str, Drop]) -> MaskedPhotos:
+    drops = photos.drops.copy()
+    for each in photos.masked:
+        if drop := dropped.get(each.photo.name):
+            drop_with_masks(drops, drop, [source.name for source in each.masks])
+    return replace(
+        photos, masked=[each for each in photos.masked if each.photo.name not in dropped], drops=drops
+    )
 
 
 def _can_be_split(photos: Sequence[MaskedPhoto]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 from ccbuild.datasets import layout
 from ccbuild.datasets.conversion import Conversion, Outcome, Triple, convert, described, source_stamps
+from ccbuild.datasets.credits import COLUMNS
 from ccbuild.datasets.layout import Split
 from ccbuild.datasets.naming import Named
 from ccbuild.errors import import_extra
@@ -24,7 +25,17 @@ SHARD_BYTES = 128 * 2**20  # a worker holds one shard in memory
 BYTES_PER_PIXEL = 1.25  # of a pair's three files at a high quality, to foresee a resized pair's size
 ROW_GROUP_BYTES = 16 * 2**20  # what a reader must fetch to get one row
 PICTURES = ("composite", "mask", "real")
-FACTS = ("name", "subset", "scene", "photo", "reference", "method")  # text; empty where the source is silent
+FACTS = (
+    "name",
+    "subset",
+    "scene",
+    "photo",
+    "reference",
+    "method",
+    "edit",
+    "category",
+    *COLUMNS,
+)  # text; empty where the source is silent
 
 Facts = tuple[str, ...]
 Sample = tuple[Triple, dict[str, str]]

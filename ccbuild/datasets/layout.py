@@ -16,7 +16,7 @@ MANIFEST, PAIRS, DROPS, CARD, REPORT = (
     "README.md",
     "report.html",
 )
-SPLITS, REJECTED = "splits.jsonl", "rejected.csv"
+SPLITS, REJECTED, RECIPE, ATTRIBUTION = "splits.jsonl", "rejected.csv", "recipe.toml", "attribution.csv"
 ROOT_LIST_PREFIX = "IHD"
 # Trainers find a mask by replacing these words anywhere in a path.
 RESERVED_WORDS = (COMPOSITES, MASKS)

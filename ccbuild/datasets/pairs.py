@@ -27,7 +27,9 @@ class Pair:
     photo: str = ""
     photo_checksum: str | None = None
     licence: str | None = None
+    licence_url: str | None = None
     source: str | None = None
+    author: str | None = None
 
     mask_source: str = ""
     mask_labelling: str | None = None

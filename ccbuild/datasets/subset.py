@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -18,7 +18,7 @@ from ccbuild.datasets.root_lists import list_subset, refuse_edited_lines
 from ccbuild.datasets.splits import StoredSplits
 from ccbuild.drops import Drop, Drops
 from ccbuild.errors import InputError
-from ccbuild.jobs.files import STATE_FOLDER, Content, digest
+from ccbuild.jobs.files import STATE_FOLDER, Content, digest, write_atomically
 from ccbuild.jobs.journal import Journal, SomeTask
 from ccbuild.jobs.output import Output, Source, claim_output, lock_folder
 from ccbuild.jobs.records import format_lines, format_manifest, read_manifest
@@ -59,13 +59,22 @@ class Built:
 
 @dataclass(frozen=True)
 class Subset:
-    name: str
-    root: Path
+    options: CompositeOptions | HviditOptions
     output: Output
     stored_splits: StoredSplits
     rejected: Rejected
-    workers: int | None
-    compared: Path | None  # the dataset to show beside it
+
+    @property
+    def name(self) -> str:
+        return self.options.name
+
+    @property
+    def root(self) -> Path:
+        return self.options.output
+
+    @property
+    def workers(self) -> int | None:
+        return self.options.workers
 
     def build(
         self,
@@ -94,7 +103,12 @@ class Subset:
         return built
 
     def publish(
-        self, built: Built, splits: StoredSplits, drops: Drops, options: dict[str, Any], pages: dict[str, str]
+        self,
+        built: Built,
+        splits: StoredSplits,
+        drops: Drops,
+        options: dict[str, Any],
+        pages: Mapping[str, Content],
     ) -> list[str]:
         """Write the lists, records and `pages`, delete what earlier runs left over, and return notes."""
         self._store(splits)
@@ -158,12 +172,25 @@ def open_subset(options: CompositeOptions | HviditOptions, *sources: Source) -> 
         stored = StoredSplits.read(folder)
         if options.overwrite and not (is_own and stored.were_made_with(options)):
             stored = StoredSplits()
-        yield Subset(name, root, output, stored, read_rejections(folder), options.workers, options.compare)
+        if options.splits_from:
+            stored = _taken_from(options.splits_from, folder, stored)
+        yield Subset(options, output, stored, read_rejections(folder))
 
 
 def choose_for_sheets(names: Sequence[str]) -> set[str]:
     """Return the photos or scenes that the report shows: a random few, which adding others seldom changes."""
     return set(sorted(names, key=digest)[:MAX_SHEETS])
+
+
+def _taken_from(earlier: Path, folder: Path, stored: StoredSplits) -> StoredSplits:
+    """Give a subset an earlier one's rejected pairs and splits. What it stores itself comes first."""
+    theirs = StoredSplits.read(earlier)
+    if not theirs.assignments:
+        raise InputError(f"{earlier}: is no subset that ccbuild built. Give one, such as DATASET/HChecker.")
+    if (earlier / layout.REJECTED).is_file() and not (folder / layout.REJECTED).exists():
+        write_atomically(folder / layout.REJECTED, (earlier / layout.REJECTED).read_bytes())
+    new = (each for each in theirs.assignments if not stored.by_content(each.checksum))
+    return StoredSplits([*stored.assignments, *new], stored.settings or theirs.settings)
 
 
 def _shares_a_photo(folder: Path, photos: Source) -> bool:

@@ -1,8 +1,8 @@
 """Relight a batch of torch tensors on their own device."""
 
+import warnings
 from collections.abc import Callable, Sequence, Sized
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from ccbuild.lights.methods import Method, Target, method_named
 _WHITE_LEVELS = {torch.uint8: 255, torch.uint16: 65535}
 _KERNEL_TYPES = (torch.uint8, torch.uint16, torch.float32, torch.float64)
 _MOST_GRAPHS = 256  # torch's own limit of 8 is spent by a few types, methods and kinds of mask
+_compile_failures: list[str] = []
 
 
 def relight_batch(
@@ -46,9 +47,20 @@ def relight_batch(
     if images.device.type == "cpu" and not learning:
         return _relight_with_kernel(images, sources, targets, masks, chosen, count)
     arguments = tensor_arguments(images, sources, targets, masks, chosen)
-    if images.is_cuda and find_spec("triton"):
-        with torch._dynamo.config.patch(cache_size_limit=_MOST_GRAPHS):
-            return fused_relight()(*arguments)
+    return (relight_fused if images.is_cuda else relight_tensors)(*arguments)
+
+
+def relight_fused(*arguments: Any) -> Tensor:
+    """Run `relight_tensors` compiled, or as it is where that fails, as without gcc or on an older card."""
+    if not _compile_failures:
+        try:
+            with torch._dynamo.config.patch(cache_size_limit=_MOST_GRAPHS):
+                return fused_relight()(*arguments)
+        except torch.OutOfMemoryError:
+            raise
+        except Exception as error:  # the compiler and Triton raise many kinds
+            _compile_failures.append(type(error).__name__)
+            warnings.warn(f"Relighting runs uncompiled, which is slower: {error}", stacklevel=3)
     return relight_tensors(*arguments)
 
 

@@ -17,7 +17,7 @@ from ccbuild.lights.methods import Method, Target, method_named
 BAND_PIXELS = 2**18  # about half a millisecond of work, and small enough for the second-level cache
 KEPT_BYTES = 300 * 2**20  # holds 24 MP in standard light; a larger picture is mapped anew for each target
 
-PIXELS_PER_BATCH = 2**26
+PIXELS_PER_BATCH = 2**24
 
 
 class CpuRelighter:

@@ -14,11 +14,13 @@ from ccbuild.lights.spectral import CAMERAS, COOL_LAMPS, STANDARD_LAMP, WARM_LAM
 KNEE = 0.7  # the encoded level above which highlights roll off
 COEFFICIENTS = 36  # as many as the default method has, whose way to standard light this shares
 
-# Standard deviations, in stops. ccHarmony's 250 real charts vary by 0.92 in exposure and 1.32 in warmth.
-EXPOSURE, WARMTH, TINT, SATURATION = 1.25, 1.32, 0.2, 0.35
-CONTRAST = 0.45
-FLARE = 0.006  # of white, in linear light
-REACH = 2.2  # standard deviations; further out, a cast would pass for the object's own colour
+# Standard deviations, in stops. ccHarmony's 250 real charts vary by 0.92 in exposure, 1.32 in warmth and 0.2
+# in tint. Two exposures meet in a composite, the object's and the scene's, which makes 1.4 times that.
+EXPOSURE, WARMTH, TINT, SATURATION = 1.3, 1.32, 0.2, 0.3
+CONTRAST = 0.35
+FLARE = 0.005  # of white, in linear light
+STRENGTHS = (0.3, 1.9)  # of a whole change: most pairs of photos are lit much alike, and a few are far apart
+REACH = 2.4  # standard deviations; further out, a cast would pass for the object's own colour
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,9 @@ class Rendering:
 
 def draw_settings(random: np.random.Generator, count: int) -> np.ndarray:
     """Return rows for `rendering_of`. More rows change none of the earlier ones."""
-    from scipy.special import ndtr, ndtri
-
-    shares, tail = random.random((count, 8)), ndtr(-REACH)
-    deviations = ndtri(tail + shares[:, 2:] * (1 - 2 * tail))
+    shares = random.uniform(1e-9, 1, (count, 9))
+    bell = np.log(shares[:, 3:] / (1 - shares[:, 3:])) * 3**0.5 / np.pi  # logistic, with a deviation of 1
+    deviations = REACH * np.tanh(bell * np.interp(shares[:, 2:3], (0, 1), STRENGTHS) / REACH)
     return np.hstack([shares[:, :2], deviations * (EXPOSURE, WARMTH, TINT, CONTRAST, SATURATION, FLARE)])
 
 

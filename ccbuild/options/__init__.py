@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import MISSING, Field, dataclass, field, fields
 from functools import wraps
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from types import UnionType
@@ -19,6 +20,11 @@ SEED = 0
 QUALITY = 95
 SIDE = 256  # pictures are trained on and scored as squares of this side, as in the field's papers
 MIN_SIDE = 16
+WANTED: dict[type, tuple[type, str]] = {
+    bool: (Integral, "true or false"),
+    int: (Integral, "a whole number"),
+    float: (Real, "a number"),
+}
 
 Record = TypeVar("Record", bound="Options")
 Result = TypeVar("Result")
@@ -93,13 +99,13 @@ def _checked(each: Field[Any], value: Any) -> Any:
         return Path(value)
     if about.choices and str(value).lower() not in about.choices:
         raise InputError(f"There is no {each.name} {value!r}. Choose from: {', '.join(about.choices)}.")
+    if kind in WANTED and (not isinstance(value, WANTED[kind][0]) or value != value):
+        raise InputError(f"{flag_of(each)} must be {WANTED[kind][1]}, not {value!r}.")
     low, high = about.within
-    if kind in (int, float) and (isinstance(value, str) or not low <= value <= high):
+    if kind in WANTED and not low <= value <= high:
         bounds = f"lie between {low:g} and {high:g}" if high < math.inf else f"be {low:g} or more"
-        raise InputError(
-            f"{flag_of(each)} must {bounds if low > -math.inf else 'be a number'}, not {value!r}."
-        )
-    return str(value).lower() if about.choices else value
+        raise InputError(f"{flag_of(each)} must {bounds}, not {value!r}.")
+    return kind(value) if kind in WANTED else str(value).lower() if about.choices else value
 
 
 def _shareable(value: Any) -> Any:

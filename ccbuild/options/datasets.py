@@ -88,6 +88,15 @@ class PairRules(LeastChange, ForegroundLimits, Seeded):
     """What both constructions ask of a pair, and how they split."""
 
     test_fraction: float = _test_fraction(0.29)  # as in ccHarmony
+    licences: tuple[str, ...] = option(
+        "Use only photos under these licences, such as cc-by. derivatives and commercial stand for all "
+        "that allow those.",
+        (),
+        metavar="NAMES",
+    )
+    credits: Path | None = option(
+        "A CSV file of each photo's licence, source and author.", None, metavar="FILE"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,18 +129,28 @@ class EditChoice(LeastChange):
         if self.lights and chosen and not chosen.keys() & {"light", "camera"}:
             raise InputError("--lights serves the edits light and camera. Add one of them, or leave it out.")
 
+    def settings(self) -> dict[str, Any]:
+        edits = [
+            name if weight == 1 else f"{name}:{weight:g}" for name, (_, weight) in self.chosen_edits().items()
+        ]
+        return super().settings() | {"edits": edits}
+
     def chosen_edits(self) -> dict[str, tuple[Callable[..., Any] | None, float]]:
         """Return by name each edit's function, if it is the user's, and its weight."""
         chosen: dict[str, tuple[Callable[..., Any] | None, float]] = {}
         for given in self.edits:
             edit, weight = _edit_and_weight(given)
             if callable(edit):
-                stem = getattr(edit, "__name__", "function").strip("<>")
+                stem = function_name(edit)
                 names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
                 chosen[next(name for name in names if name not in (*chosen, *EDITS, "swap"))] = edit, weight
             else:
                 chosen[edit] = None, chosen.get(edit, (None, 0))[1] + weight
         return chosen
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", "function").strip("<>")
 
 
 def _edit_and_weight(given: Any) -> tuple[Any, float]:
@@ -143,7 +162,9 @@ def _edit_and_weight(given: Any) -> tuple[Any, float]:
         else [given]
     )
     if not callable(edit) and edit not in EDITS:
-        raise InputError(f"There is no edit {edit!r}. Choose from: {', '.join(EDITS)}, or give a function.")
+        raise InputError(
+            f"There is no edit {edit!r}. Choose from: {', '.join(EDITS)}, or give a function of your own."
+        )
     with suppress(ValueError, TypeError):
         if 0 < (number := float(*weight or [1])) < inf:
             return edit, number
@@ -164,6 +185,12 @@ class EditOptions(EditChoice, Parallel, PairRules):
 @dataclass(frozen=True, kw_only=True)
 class SubsetOptions(Clustered, Encoding, PairRules, Writing):
     name: str = _name("HChecker")
+    splits_from: Path | None = option(
+        "Keep the splits and rejected pairs of this earlier subset.",
+        None,
+        metavar="SUBSET",
+        shapes_result=False,
+    )
     compare: Path | None = option(
         "Plot this dataset's changes beside the new subset's, in its report.",
         None,
@@ -207,6 +234,21 @@ class HviditOptions(SubsetOptions, CropLimit):
     )
     name: str = _name("HVIDIT")
     test_fraction: float = _test_fraction(0.08)
+
+
+@dataclass(frozen=True)
+class BuildOptions(Clustered, Writing):
+    recipe: Path = argument()
+    output: Path = output_option("DATASET", "Root of the dataset, in the iHarmony4 layout.")
+    _: KW_ONLY
+    work: Path | None = option("Folder for each subset's WORK.  [default: DATASET-work]", None, metavar="DIR")
+    functions: tuple[str | Callable[..., Any], ...] = option(
+        "A function of your own that the recipe names as an edit; repeatable.",
+        (),
+        flag="--function",
+        metavar="FILE.py:NAME",
+    )
+    device: str = option("Where to relight: cpu, or a torch device such as cuda.", "cpu")
 
 
 @dataclass(frozen=True)

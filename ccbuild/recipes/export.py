@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ccbuild.datasets import layout
-from ccbuild.datasets.conversion import Conversion, Outcome
+from ccbuild.datasets.conversion import Conversion, Outcome, described
+from ccbuild.datasets.credits import Attribution
 from ccbuild.datasets.exports import (
     PACKERS,
     diffharmony_lists,
@@ -120,4 +121,9 @@ def _texts(
         yield from tree_lists(pairs, {"command": "export", **options})
     if options["format"] == "diffharmony":
         yield from diffharmony_lists(pairs)
-    yield layout.CARD, export_card(pairs, options, summary)
+    attribution = Attribution()
+    for pair, record in described(pairs):
+        attribution.add(record, pair.subset)
+    if attribution:
+        yield layout.ATTRIBUTION, attribution.table()
+    yield layout.CARD, export_card(pairs, options, summary, attribution)

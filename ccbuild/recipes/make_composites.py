@@ -9,7 +9,7 @@ from ccbuild.composites.builder import Builder, Mixture, composites
 from ccbuild.composites.photos import MaskedPhoto, MaskedPhotos, drop_with_masks, find_masked_photos
 from ccbuild.composites.planning import Plan, judge_light, plan_dataset
 from ccbuild.curation.lighting.foreground_light import judge_foreground
-from ccbuild.curation.work import Photo
+from ccbuild.curation.work import DECISIONS, Photo, Work
 from ccbuild.datasets.layout import Split
 from ccbuild.datasets.subset import choose_for_sheets, open_subset
 from ccbuild.datasets.writer import PairWriter
@@ -28,7 +28,14 @@ from ccbuild.recipes.extract_checkers import update_work
 from ccbuild.recipes.publishing import publish
 from ccbuild.reports.dataset import Provenance, Statistics
 
-DECIDED_IN_PLAN = ("lights", "test_fraction", "split_lists")  # they reach a photo as its split and references
+DECIDED_IN_PLAN = (
+    "lights",
+    "luts",
+    "test_fraction",
+    "split_lists",
+    "licences",
+    "credits",
+)  # they reach a photo as its split and references
 
 
 @takes(CompositeOptions)
@@ -37,7 +44,9 @@ def make_composites(options: CompositeOptions) -> Summary:
 
     `lights` is another WORK, a folder of ccHarmony CSV files or "spectral". A rerun redoes only what changed.
     """
-    options = replace(options, device=device_name(options.device))
+    if options.device != "cpu" and not options.scheduler:  # a cluster's devices are on its workers
+        # Each process would open a context of its own on the device.
+        options = replace(options, device=device_name(options.device), workers=options.workers or 1)
     photos = find_masked_photos(options.work, options)
     shared = photos.work.photos_folder, options.masks, options.output
 
@@ -64,6 +73,7 @@ def make_composites(options: CompositeOptions) -> Summary:
                 )
 
             built = subset.build(LazyList(task_for, plan.masked), "Making composites", PhotoTask.still_holds)
+        built = replace(built, settle=lambda pair: plan.credits[pair.photo].given_to(pair))
         statistics = Statistics(built.pairs())
         summary = publish(
             subset, built, plan.splits, statistics, _provenance(photos, plan, statistics, options)
@@ -101,7 +111,7 @@ class PhotoTask:
                 chosen = builder.replace_rejected(first_choice, real, foreground, self.rejected)
                 flag = _flag(real, foreground, photo)
                 # It is converted to each reference's light, and combined with the photo's background.
-                for pair, pixels in composites(chosen, real, foreground, options.device):
+                for pair, pixels in composites(chosen, real, foreground, device_name(options.device)):
                     writer.add(replace(pair, flag=flag), foreground, pixels)
                 if not chosen:
                     writer.drops["masks"].append(self._no_reference(foreground.name, builder))
@@ -148,6 +158,14 @@ def _sources(photos: MaskedPhotos, options: CompositeOptions) -> tuple[Source, S
     )
 
 
+def _extraction(work: Work) -> dict[str, Any]:
+    decisions = work.folder / DECISIONS
+    is_used = any(photo.overruled for photo in work.photos)
+    return {"photos": work.photos_folder, **work.criteria.settings()} | (
+        {"decisions": decisions} if is_used else {}
+    )
+
+
 def _provenance(
     photos: MaskedPhotos, plan: Plan, statistics: Statistics, options: CompositeOptions
 ) -> Provenance:
@@ -178,4 +196,5 @@ def _provenance(
         plan.drops,
         notes,
         about if chartless else "Each photo's light was measured from the ColorChecker in it.",
+        _extraction(photos.work),
     )

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from ccbuild.curation.work import DECISIONS
 from ccbuild.datasets import layout
+from ccbuild.datasets.recipe_file import format_recipe, recipe_table
 from ccbuild.datasets.splits import Splits
 from ccbuild.datasets.subset import Built, Subset
 from ccbuild.drops import Drops, Reason, Summary, Tally
 from ccbuild.errors import InputError
+from ccbuild.jobs.files import read_text
 from ccbuild.reports.dataset import Provenance, Statistics, dataset_pages
 from ccbuild.reports.spread import measure_dataset
 
@@ -26,12 +29,28 @@ def publish(
     written = {"real images": statistics.distinct("real"), "masks": len(statistics.masks)}
     written |= {f"{split} pairs": statistics.pairs[split] for split in layout.Split}
     summary = Summary(inputs, written, provenance.notes, subset.output.folder / layout.REPORT)
-    other = measure_dataset(subset.compared, subset.workers) if subset.compared else None
-    pages = dataset_pages(subset.name, statistics, summary, provenance, other)
+    other = measure_dataset(subset.options.compare, subset.workers) if subset.options.compare else None
+    pages = dataset_pages(subset.name, statistics, summary, provenance, other) | _recipe_files(
+        subset, provenance
+    )
+    if statistics.attribution:
+        pages[layout.ATTRIBUTION] = statistics.attribution.table()
     options = {"command": provenance.command, **provenance.options}
     notes = subset.publish(built, splits.stored(), drops, options, pages)
     # Where the folder lies and what lies beside it are no part of the subset, so its pages leave them out.
     return replace(summary, notes=summary.notes + notes + layout.root_path_notes(subset.root))
+
+
+def _recipe_files(subset: Subset, provenance: Provenance) -> dict[str, str]:
+    """Return the recipe that rebuilds the subset, and a copy of the decisions that it obeys."""
+    folder = subset.output.folder
+    table = (
+        {"name": subset.name} | provenance.extraction | recipe_table(subset.options) | {"splits_from": folder}
+    )
+    files = {DECISIONS: read_text(table["decisions"])} if "decisions" in table else {}
+    return files | {
+        layout.RECIPE: format_recipe(table | {"decisions": folder / DECISIONS} if files else table, folder)
+    }
 
 
 def _commonest(drops: Drops) -> str:

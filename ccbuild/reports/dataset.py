@@ -3,13 +3,14 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
 from ccbuild.datasets import exports, layout
+from ccbuild.datasets.credits import Attribution
 from ccbuild.datasets.layout import Split
 from ccbuild.datasets.naming import Named
 from ccbuild.datasets.pairs import Pair
@@ -34,6 +35,7 @@ class MaskFacts:
 
 class Statistics:
     def __init__(self, pairs: Iterable[Pair]) -> None:
+        self.attribution = Attribution()
         self.edits: Counter[str] = Counter()
         self.pairs: Counter[str] = Counter()  # by split
         self.masks: dict[str, MaskFacts] = {}
@@ -43,15 +45,16 @@ class Statistics:
         for pair in pairs:
             self._add(pair)
 
-    def distinct(self, field: str, split: Split | None = None) -> int:
+    def distinct(self, key: str, split: Split | None = None) -> int:
         """Return how many values one of the DISTINCT fields takes, in one split or in both."""
-        return len(set().union(*(self._values[field, each] for each in ([split] if split else Split))))
+        return len(set().union(*(self._values[key, each] for each in ([split] if split else Split))))
 
     def _add(self, pair: Pair) -> None:
         self.pairs[str(pair.split)] += 1
         self.edits[pair.edit] += 1
-        for field in DISTINCT:
-            self._values[field, str(pair.split)].add(hash(getattr(pair, field)))
+        self.attribution.add(pair)
+        for key in DISTINCT:
+            self._values[key, str(pair.split)].add(hash(getattr(pair, key)))
         for name, values in self.figures.items():
             if (figure := getattr(pair, name)) is not None:
                 values.append(figure)
@@ -74,9 +77,12 @@ class Provenance:
     drops: Drops  # from outside the tasks
     notes: list[str]
     photos: str = ""  # what is known of the real images' light
+    extraction: dict[str, Any] = field(default_factory=dict)  # the recipe's keys for extract-checkers
 
 
-def export_card(pairs: Sequence[Named], options: dict[str, Any], summary: Summary) -> str:
+def export_card(
+    pairs: Sequence[Named], options: dict[str, Any], summary: Summary, attribution: Attribution
+) -> str:
     counts = Counter((pair.subset, pair.split) for pair in pairs)
     splits = [split for split in Split if any(found == split for _, found in counts)]
     return render(
@@ -86,6 +92,7 @@ def export_card(pairs: Sequence[Named], options: dict[str, Any], summary: Summar
         splits=splits,
         counts={subset: [counts[subset, split] for split in splits] for subset, _ in counts},
         shards=exports,
+        attribution=attribution,
     )
 
 
@@ -102,6 +109,7 @@ def dataset_pages(
         "commands": _commands(provenance),
         "spreads": spreads(name, statistics.figures, other),
         "other": other,
+        "attribution": statistics.attribution,
         "summary": summary,
         "counts": {split: _counts(statistics, split) for split in layout.Split},
         "brighter": np.greater(statistics.figures["brightness"], 0).mean(),
@@ -133,7 +141,7 @@ def _commands(provenance: Provenance) -> dict[str, list[str]]:
 
 
 def _counts(statistics: Statistics, split: layout.Split) -> dict[str, int]:
-    return {noun: statistics.distinct(field, split) for noun, field in COUNTED.items()} | {
+    return {noun: statistics.distinct(key, split) for noun, key in COUNTED.items()} | {
         "pairs": statistics.pairs[split]
     }
 

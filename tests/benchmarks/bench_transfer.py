@@ -1,81 +1,88 @@
-"""Train equally on each method's composites, and score both on real changes of light."""
+"""Train the quick model equally on each edit's composites, and score it on triples that others made."""
 
+import sys
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 import ccbuild
 from ccbuild.evaluation.scoreboard import interval, resampled_means
 from tests.benchmarks.timing import SHARED, fresh
 
-SEEDS, STEPS, REFERENCES = range(4), 1500, 10
-ARMS = {"paper": ["paper"], "default": ["default"], "both": ["paper", "default"]}  # the methods of each
-SOURCES = {"starter": "photos with a chart", "objects": "photos taken to be in standard light"}
+SEEDS, STEPS = range(3), 3000
+REAL_LIGHT = "RealLight"
+CHARTS = SHARED / "ccharmony/patch_colors"
 
 
-def build_real_changes(scratch):
-    """Hday2night's shots of one scene differ in size by a few pixels, so they are cut alike first."""
-    source, root = SHARED / "multilight", scratch / "real"
-    for scene in (source / "day2night").iterdir():
-        shots = {path: cv2.imread(path) for path in scene.iterdir()}
-        height, width = np.min([shot.shape[:2] for shot in shots.values()], axis=0)
-        for path in shots:
-            files = {"scenes": [path], "labels": (source / "day2night_masks").glob(f"{path.stem}_*")}
-            for kind, paths in files.items():
-                (folder := scratch / kind / scene.name).mkdir(parents=True, exist_ok=True)
-                for each in paths:
-                    cv2.imwrite(folder / f"{each.stem}.png", cv2.imread(each)[:height, :width])
-    ccbuild.make_hvidit(scratch / "scenes", root, masks=scratch / "labels", name="day2night", test_fraction=1)
-    ccbuild.make_hvidit(source / "vidit", root, masks=source / "vidit_masks", name="vidit", test_fraction=1)
-    return root
-
-
-def scored_pairs(work, masks, methods, seed, real_changes):
-    """Every arm has as many pairs. The seed chooses the splits and references too."""
-    options = {"lights": SHARED / "ccharmony/patch_colors", "test_fraction": 0.02, "max_size": 320}
-    options |= {"masks": masks, "references": REFERENCES // len(methods)}
-    dataset, run = fresh(work.with_name("dataset")), fresh(work.with_name("run"))
-    for number, method in enumerate(methods):
-        ccbuild.make_composites(
-            work, dataset, name=method, method=method, seed=seed + 100 * number, **options
+def write_luts(folder, count=60):
+    """No pack of LUTs is ours to use, so these are random lift, gamma, gain and saturation grades."""
+    steps, random = np.linspace(0, 1, 17), np.random.default_rng(0)
+    colours = np.stack(np.meshgrid(steps, steps, steps, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
+    folder.mkdir(exist_ok=True)
+    for number in range(count):
+        lift, gamma, gain = (
+            random.normal(0, all) + random.normal(0, each, 3)
+            for all, each in [(0.03, 0.02), (0.35, 0.1), (0.15, 0.06)]
         )
-    validation = ccbuild.validate(dataset, run, steps=STEPS, seed=seed, hold_out=0, test_on=real_changes)
-    return validation.examinations[1].rows
+        graded = lift + np.exp(gain) * (1 - lift) * colours ** np.exp(gamma)
+        grey = graded.mean(axis=1, keepdims=True)
+        graded = (grey + np.exp(random.normal(0, 0.25)) * (graded - grey)).clip(0, 1)
+        np.savetxt(folder / f"grade{number}.cube", graded, "%.5f", header="LUT_3D_SIZE 17", comments="")
+    return folder
 
 
-def show(title, runs):
-    rows = runs["paper"][0]
-    scenes = [row.pair.scene for row in rows]
-    fmse = {arm: np.array([[row.scores["model"].fmse for row in run] for run in runs[arm]]) for arm in ARMS}
-    print(f"\nTrained on {title}: fMSE on {len(rows)} real changes of light in {len(set(scenes))} scenes")
-    print(f"  no harmonization {np.mean([row.scores['composite'].fmse for row in rows]):6.0f}")
-    for arm, values in fmse.items():
-        means = resampled_means(np.stack([values.mean(axis=0), fmse["paper"].mean(axis=0)], axis=1), scenes)
-        ratio = "{:.2f} ({:.2f} to {:.2f})".format(
-            values.mean() / fmse["paper"].mean(), *interval(np.divide(*means.T))
-        )
-        print(
-            f"  {arm:16} {values.mean():6.0f}, of the paper's {ratio}, by seed {values.mean(axis=1).round()}"
-        )
+def arms(scratch):
+    """The options of make-composites, and whether training may also make changes of its own."""
+    return {
+        "default": ({}, True),
+        "camera": ({}, False),
+        "refined": ({"refine_masks": True}, False),
+        "light": ({"edits": "light"}, False),
+        "charts": ({"lights": CHARTS}, False),
+        "transfer": ({"edits": "transfer"}, False),
+        "lut": ({"edits": "lut", "luts": write_luts(scratch / "luts")}, False),
+    }
 
 
-def main():
+def scored_runs(work, options, augment):
+    """Return the test rows of each seed's model."""
+    dataset = fresh(work.with_name("dataset"))
+    ccbuild.make_composites(work, dataset, masks=SHARED / "objects/masks", **options)
+    strength = ccbuild.score(dataset).scores["fmse"]
+    listing = dataset / "IHD_test.txt"
+    listing.write_text("".join(listing.read_text().splitlines(keepends=True)[::100]))  # it is not the subject
+    settings = {"steps": STEPS, "augment": augment, "test_on": SHARED / "transfer"}
+    runs = [ccbuild.validate(dataset, fresh(work.with_name("run")), seed=seed, **settings) for seed in SEEDS]
+    return strength, [run.examinations[1].rows for run in runs]
+
+
+def error_left(runs, is_real_light):
+    """The mean over the seeds, its 95% interval over scenes, and each seed's figure."""
+    runs = [[row for row in rows if (row.pair.subset == REAL_LIGHT) == is_real_light] for rows in runs]
+    after = np.array([[row.scores["model"].fmse for row in rows] for rows in runs])
+    before = np.array([row.scores["composite"].fmse for row in runs[0]])
+    means = resampled_means(
+        np.stack([after.mean(axis=0), before], axis=1), [row.pair.scene for row in runs[0]]
+    )
+    spread = "{:.2f} to {:.2f}".format(*interval(np.divide(*means.T)))
+    by_seed = after.mean(axis=1) / before.mean()
+    return f"{by_seed.mean():.3f} ({spread}), by seed {by_seed.round(2)}"
+
+
+def main(chosen=()):
     if not SHARED.is_dir():
         print("transfer: skipped, for want of the real photos")
         return
     with tempfile.TemporaryDirectory() as scratch:
-        real_changes = build_real_changes(Path(scratch))
-        for source, title in SOURCES.items():
-            work, masks = Path(scratch, source), SHARED / source / "masks"
-            ccbuild.extract_checkers(SHARED / source / "photos", work, assume_neutral=source == "objects")
-            runs = {
-                arm: [scored_pairs(work, masks, methods, seed, real_changes) for seed in SEEDS]
-                for arm, methods in ARMS.items()
-            }
-            show(title, runs)
+        work = Path(scratch, "work")
+        ccbuild.extract_checkers(SHARED / "objects/photos", work, assume_neutral=True)
+        for name, arm in arms(Path(scratch)).items():
+            if name in chosen or not chosen:
+                strength, runs = scored_runs(work, *arm)
+                figures = f"others' triples {error_left(runs, False)}; real light {error_left(runs, True)}"
+                print(f"{name:9} fMSE {strength:4.0f}; {figures}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

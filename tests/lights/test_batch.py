@@ -3,6 +3,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+import ccbuild
 from ccbuild import InputError, Light, relight, relight_batch
 from ccbuild.lights import batch
 from ccbuild.lights.methods import METHODS
@@ -127,3 +128,28 @@ def test_an_empty_batch_stays_empty():
 def test_wrong_arguments_are_explained(change, message):
     with pytest.raises(InputError, match=message):
         relight_batch(**{"images": as_images(PICTURES), "sources": SOURCES, "targets": TARGETS} | change)
+
+
+def test_relighting_runs_uncompiled_where_compiling_fails(monkeypatch):
+    def broken(*_):
+        raise RuntimeError("no compiler")
+
+    monkeypatch.setattr(batch, "fused_relight", lambda: broken)
+    monkeypatch.setattr(batch, "_compile_failures", [])
+    light, images = ccbuild.Light.standard(), torch.rand(1, 3, 4, 4)
+    arguments = batch.tensor_arguments(
+        images, [light], [light.exposed(-1)], None, batch.method_named("default")
+    )
+    with pytest.warns(UserWarning, match="no compiler"):
+        results = [batch.relight_fused(*arguments) for _ in range(2)]
+    assert torch.allclose(results[1], ccbuild.relight_batch(images, light, light.exposed(-1)), atol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32])
+def test_no_tensor_stays_behind_on_the_cpu(method, dtype):
+    light, images = ccbuild.Light.standard(), torch.zeros(2, 3, 4, 4, dtype=dtype, device="meta")
+    relit = ccbuild.relight_batch(
+        images, light, light.exposed(1), torch.ones(2, 1, 4, 4, dtype=torch.bool), method
+    )
+    assert (relit.device.type, relit.dtype, relit.shape) == ("meta", dtype, images.shape)
