@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-SEGMENTER := .venv/segmenter
+MODELS := .venv/models
 BROWSER_READY := .venv/browser
 
 .PHONY: install demo test test-lowest gpu bench
@@ -16,15 +16,16 @@ $(INSTALLED): setup.cfg constraints.txt
 demo: install
 	$(BIN)/ccbuild demo --output demo
 
-# The tests of masks by click use the real model, and skip if it could not be fetched.
-$(SEGMENTER): $(INSTALLED)
-	-$(BIN)/hf download --quiet facebook/sam2.1-hiera-tiny config.json model.safetensors && touch $@
+# The tests of SAM and of the pretrained backbone use the real weights, and skip if they could not be fetched.
+$(MODELS): $(INSTALLED)
+	-$(BIN)/hf download --quiet facebook/sam2.1-hiera-tiny config.json model.safetensors && \
+		$(BIN)/hf download --quiet timm/mobilenetv4_conv_small.e2400_r224_in1k model.safetensors && touch $@
 
 # Those of the review page skip without Chromium, which fails CI.
 $(BROWSER_READY): $(INSTALLED)
 	-(command -v chromium || $(BIN)/playwright install chromium) && touch $@
 
-test: install $(SEGMENTER) $(BROWSER_READY)
+test: install $(MODELS) $(BROWSER_READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -17,7 +17,7 @@ def validate(**arguments: Any) -> None:
     validation = ccbuild.validate(**arguments)
     if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all
         return
-    for evaluation in validation.examinations:
+    for evaluation in validation.evaluations:
         click.echo(f"Test split of {click.format_filename(evaluation.dataset)}")
         tables.show_scoreboard(evaluation.board)
         for finding in evaluation.findings:

@@ -54,7 +54,7 @@ def colour_correlation(colours: np.ndarray, patches: np.ndarray) -> np.ndarray:
     return ((seen * expected).sum(axis=1) / (spread + 1e-9)).mean(axis=1)
 
 
-def likeness_despite_shade(
+def correlation_despite_shade(
     colours: np.ndarray, counted: np.ndarray, order: np.ndarray | None = None
 ) -> float:
     """Return the correlation of the `counted` of (24, 3) colours, less any even fade across the board.

@@ -18,7 +18,7 @@ from ccbuild.charts.chart import (
     sample,
     unproject,
 )
-from ccbuild.charts.colours import CLIPPED_ABOVE, CLOSE, fit_colours, likeness_despite_shade
+from ccbuild.charts.colours import CLIPPED_ABOVE, CLOSE, correlation_despite_shade, fit_colours
 from ccbuild.charts.lattices import SNAP
 
 STEP = 0.05  # pitches between samples
@@ -160,9 +160,9 @@ def _has_chart_colours(cells: Cells) -> bool:
     if right.sum() < max(MIN_PATCHES, MIN_IN_LINE * cells.bordered.sum()):
         return False
     # The fit is supple enough to explain a few arbitrary colours; a correlation is not.
-    correlation = likeness_despite_shade(cells.colours, right)
+    correlation = correlation_despite_shade(cells.colours, right)
     ours, spyder = (
-        likeness_despite_shade(cells.colours, cells.bordered, order) for order in (None, _SPYDER_ORDER)
+        correlation_despite_shade(cells.colours, cells.bordered, order) for order in (None, _SPYDER_ORDER)
     )
     return bool(correlation >= np.tanh(MIN_SIGNIFICANCE / np.sqrt(right.sum() - 4)) and ours > spyder)
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ccbuild.charts.chart import CORNER_PATCHES, Chart, Fault
-from ccbuild.charts.colours import likeness_despite_shade
+from ccbuild.charts.colours import correlation_despite_shade
 from ccbuild.charts.finding import find_charts, find_charts_in_file, rescaled
 from ccbuild.charts.reading import centres_from_corners, read_chart
 from ccbuild.curation import work
@@ -30,8 +30,8 @@ from ccbuild.jobs.journal import Done
 from ccbuild.jobs.output import Output
 from ccbuild.options.photos import AUTO
 
-MIN_LIKENESS = 0.6  # of an annotation's colours to the chart's; a grid that misses it scores far less
-MIN_PLACED_LIKENESS = 0.5  # people place the charts that are partly hidden or glaring
+MIN_CORRELATION = 0.6  # of an annotation's colours to the chart's; a grid that misses it scores far less
+MIN_PLACED_CORRELATION = 0.5  # people place the charts that are partly hidden or glaring
 MIN_IN_VIEW = 12
 
 PREVIEW_SIDE = 480
@@ -71,8 +71,8 @@ def _placed_chart(picture: np.ndarray, centres: np.ndarray) -> Chart:
     """Read a grid that a user has placed, starting from any corner and going either way round."""
     given = centres[CORNER_PATCHES]
     rings = [np.roll(ring, turn, axis=0) for ring in (given, given[::-1]) for turn in range(4)]
-    chart = max((read_chart(picture, centres_from_corners(ring)) for ring in rings), key=_likeness)
-    if _likeness(chart) < MIN_PLACED_LIKENESS:
+    chart = max((read_chart(picture, centres_from_corners(ring)) for ring in rings), key=_correlation)
+    if _correlation(chart) < MIN_PLACED_CORRELATION:
         raise InputError(
             "The grid does not lie on a chart. Put its corners on the centres of the four corner patches."
         )
@@ -86,14 +86,14 @@ def _annotated_chart(picture: np.ndarray, annotation: Path) -> Chart:
         chart = read_chart(picture, centres)
     except InputError as error:
         raise missed from error
-    if _likeness(chart) < MIN_LIKENESS:
+    if _correlation(chart) < MIN_CORRELATION:
         raise missed
     return chart
 
 
-def _likeness(chart: Chart) -> float:
+def _correlation(chart: Chart) -> float:
     in_view = np.array([fault != Fault.OUTSIDE for fault in chart.faults])
-    return likeness_despite_shade(chart.colours, in_view) if in_view.sum() >= MIN_IN_VIEW else 0.0
+    return correlation_despite_shade(chart.colours, in_view) if in_view.sum() >= MIN_IN_VIEW else 0.0
 
 
 def _overlap(one: Chart, other: Chart) -> bool:

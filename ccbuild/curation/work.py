@@ -157,6 +157,7 @@ class Work:
     criteria: Criteria
     decisions_digest: str  # of the decisions that `photos` obey
     photos: list[Photo]
+    chart_files: dict[str, Path] = field(default_factory=dict)  # --annotations and --patch-colors
 
 
 def preview_name(photo_id: str) -> str:
@@ -175,7 +176,8 @@ def write_work(output: Output, work: Work) -> list[str]:
     }
     output.write(PHOTOS, format_lines(photo.to_json() for photo in work.photos))
     manifest = {"photos": places, "criteria": asdict(work.criteria), "decisions": work.decisions_digest}
-    output.write(MANIFEST, format_manifest(FORMAT, **manifest))
+    chart_files = {option: path_from(work.folder, path) for option, path in work.chart_files.items()}
+    output.write(MANIFEST, format_manifest(FORMAT, **manifest, chart_files=chart_files))
     return [PHOTOS, MANIFEST]
 
 
@@ -184,16 +186,17 @@ def read_work(folder: Path) -> Work:
         cause = "is not a finished WORK folder" if folder.exists() else "no such folder"
         raise InputError(f"{folder}: {cause}. Make it with: ccbuild extract-checkers PHOTOS -o WORK")
 
-    def parse(manifest: dict[str, Any]) -> tuple[list[Path], Criteria, str]:
+    def parse(manifest: dict[str, Any]) -> tuple[list[Path], Criteria, str, dict[str, Path]]:
         places = [folder.resolve() / place for place in reversed(manifest["photos"].values())]
-        return places, Criteria(**manifest["criteria"]), manifest["decisions"]
+        files = {option: folder.resolve() / path for option, path in manifest.get("chart_files", {}).items()}
+        return places, Criteria(**manifest["criteria"]), manifest["decisions"], files
 
-    places, criteria, decisions = read_manifest(folder / MANIFEST, FORMAT, parse)
+    places, criteria, decisions, chart_files = read_manifest(folder / MANIFEST, FORMAT, parse)
     photos = list(read_photos(folder))
     # WORK may have moved with the photos or without them.
     found = (place for place in places if any((place / photo.name).is_file() for photo in photos))
     photos_folder = next(found, places[-1]).resolve()
-    return Work(folder, photos_folder, criteria, decisions, photos)
+    return Work(folder, photos_folder, criteria, decisions, photos, chart_files)
 
 
 def read_photos(folder: Path) -> Iterator[Photo]:

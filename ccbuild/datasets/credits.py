@@ -23,7 +23,7 @@ CONDITIONS = {  # of Creative Commons, in the order of its short names
 }
 CREATIVE_COMMONS = r"^(cc|by)\b|^attribution\b|creative ?commons"
 FREE = r"\bcc ?0\b|public ?domain|no known copyright|government work"
-COLUMNS = {  # with the other names that they go by
+COLUMNS: dict[str, tuple[str, ...]] = {  # with the other names that they go by
     "licence": ("licence", "license"),
     "licence_url": ("licence_url", "license_url"),
     "source": ("source", "url", "source_url", "flickr_url"),

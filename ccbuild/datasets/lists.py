@@ -84,7 +84,7 @@ class Lists:
             for name in ([] if subsets else self._lacking())
         ]
 
-    def blame(self, path: Path, rule: Rule, detail: str) -> None:
+    def add_fault(self, path: Path, rule: Rule, detail: str) -> None:
         self.faults.append(fault_in(self.root, path, rule, detail))
 
     def _lacking(self) -> list[str]:
@@ -147,7 +147,7 @@ def audit_lists(root: Path) -> Lists:
         _audit_split(lists, split)
     listed = {entry for split in Split for entry in lists.entries(split)}
     if not listed:
-        lists.blame(next(iter(lists.lines | lists.unusable)), Rule.NO_PAIRS, "No list names a composite.")
+        lists.add_fault(next(iter(lists.lines | lists.unusable)), Rule.NO_PAIRS, "No list names a composite.")
     lists.notes += _unlisted(root, listed)
     return lists
 
@@ -180,7 +180,7 @@ def _compare(lists: Lists, path: Path, other: Path, lacking: set[Entry], *, whol
     names = [f"all {len(lacking)} pairs"] if whole and len(lacking) > 1 else sorted(n for _, n in lacking)
     for name in names:
         detail = f"It lacks {name}, which {other.relative_to(lists.root).as_posix()} names."
-        lists.blame(path, Rule.LISTS_DISAGREE, detail)
+        lists.add_fault(path, Rule.LISTS_DISAGREE, detail)
 
 
 def _read(lists: Lists, path: Path, subset: str | None) -> None:
@@ -190,11 +190,11 @@ def _read(lists: Lists, path: Path, subset: str | None) -> None:
     entries = lists.lines[path] = set()
     for number, line in enumerate(lines, 1):
         if not line.strip():
-            lists.blame(path, Rule.BLANK_LINE, f"Line {number} is blank, and would be loaded as a pair.")
+            lists.add_fault(path, Rule.BLANK_LINE, f"Line {number} is blank, and would be loaded as a pair.")
             continue
         parsed = parse_entry(line.removeprefix("./"))
         if not (is_inside := parsed and _can_be_in_root(*parsed)):
-            lists.blame(path, Rule.BAD_LINE, f"Line {number}, '{line}', names no composite of this root.")
+            lists.add_fault(path, Rule.BAD_LINE, f"Line {number}, '{line}', names no composite of this root.")
         if not parsed:
             cause = f"{path}, line {number}: '{line.strip()}' is not a composite, such as ID_1_1.jpg."
             lists.unusable.setdefault(path, cause)
@@ -204,9 +204,9 @@ def _read(lists: Lists, path: Path, subset: str | None) -> None:
         proper = f"{folder}/{COMPOSITES}/{file}".lstrip("/") if subset is None else file
         # IIH reads bare names from a root that is its own subset.
         if is_inside and line.rstrip().removeprefix("./") not in (proper, proper if entry[0] else file):
-            lists.blame(path, Rule.BAD_LINE, f"Line {number}, '{line}', should read '{proper}'.")
+            lists.add_fault(path, Rule.BAD_LINE, f"Line {number}, '{line}', should read '{proper}'.")
         if entry in entries:
-            lists.blame(path, Rule.LISTED_TWICE, f"Line {number} repeats {file}.")
+            lists.add_fault(path, Rule.LISTED_TWICE, f"Line {number} repeats {file}.")
         entries.add(entry)
 
 
@@ -218,11 +218,11 @@ def _lines(lists: Lists, path: Path) -> list[str] | None:
         text = path.read_text(encoding="utf-8")
     except (UnicodeDecodeError, OSError) as error:
         cause = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is not UTF-8 text"
-        lists.blame(path, Rule.UNREADABLE_LIST, f"It {cause}.")
+        lists.add_fault(path, Rule.UNREADABLE_LIST, f"It {cause}.")
         lists.unusable[path] = f"{path}: {cause}."
         return None
     if text.startswith(BYTE_ORDER_MARK):
-        lists.blame(path, Rule.BAD_LINE, "Line 1 starts with a byte order mark. Save it as plain UTF-8.")
+        lists.add_fault(path, Rule.BAD_LINE, "Line 1 starts with a byte order mark. Save it as plain UTF-8.")
     *lines, last = text.removeprefix(BYTE_ORDER_MARK).split("\n")
     if last:
         lists.notes.append(f"{path.name} does not end with a newline, so joining lists would garble it.")
@@ -248,7 +248,7 @@ def _has_own_list(folder: Path) -> bool:
 
 
 def _subset_list(lists: Lists, folder: Path, split: Split) -> Path | None:
-    """Return the list named after the folder, or else the likeliest; blame others that iSSAM would take."""
+    """Return the list named after the folder, or else the likeliest; report others that iSSAM would take."""
     proper = _own_list(folder, split)
     found = sorted(
         (
@@ -268,7 +268,7 @@ def _subset_list(lists: Lists, folder: Path, split: Split) -> Path | None:
     for path in found:
         if path != chosen:
             detail = f"The iSSAM family takes any *{split}.txt for the {split} list. Rename or remove it."
-            lists.blame(path, Rule.STRAY_LIST, detail)
+            lists.add_fault(path, Rule.STRAY_LIST, detail)
     if chosen not in (proper, None):
         lists.notes.append(f"{folder.resolve().name} has no {proper.name}, the name that Harmonizer expects.")
     return chosen

@@ -27,7 +27,6 @@ from ccbuild.duplicates.verdicts import (
     look_the_same,
     weigh,
 )
-from ccbuild.duplicates.verdicts import DUPLICATE_OVERLAP as DUPLICATE_OVERLAP
 from ccbuild.errors import InputError
 from ccbuild.jobs.parallel import LazyList, run_tasks
 

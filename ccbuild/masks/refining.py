@@ -132,9 +132,9 @@ def _find_edge(picture: np.ndarray, outline: _Outline, spreads: tuple[float, ...
     for half in (clear[:, REACH:], clear[:, REACH - 1 :: -1]):
         half[:] = np.logical_and.accumulate(half, axis=1)
 
-    likeness = _object_likeness(colours, depths, outline) * clear
+    similarity = _object_similarity(colours, depths, outline) * clear
     contrast = np.log1p(np.linalg.norm(np.diff(colours, axis=1), axis=2))
-    scores = COLOUR_WEIGHT * likeness.cumsum(axis=1)[:, :-1] + CONTRAST_WEIGHT * contrast
+    scores = COLOUR_WEIGHT * similarity.cumsum(axis=1)[:, :-1] + CONTRAST_WEIGHT * contrast
     scores[~(clear[:, 1:] & clear[:, :-1])] = -1e3
 
     # Whoever draws loosely does so all round, so clear stretches of the edge tell where the faint ones are.
@@ -157,7 +157,7 @@ def _sample(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
     )
 
 
-def _object_likeness(colours: np.ndarray, depths: np.ndarray, outline: _Outline) -> np.ndarray:
+def _object_similarity(colours: np.ndarray, depths: np.ndarray, outline: _Outline) -> np.ndarray:
     """Return 1 for a colour that is found only inside the mask nearby, down to -1 for only outside."""
     scaled = colours / COLOUR_RADIUS
     squares = (scaled**2).sum(axis=2, keepdims=True)

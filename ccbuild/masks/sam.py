@@ -18,7 +18,7 @@ import torch
 
 from ccbuild.errors import CcbuildError, import_extra
 from ccbuild.images.pixels import shrink, to_float
-from ccbuild.jobs.computing import mixed_precision
+from ccbuild.jobs.devices import mixed_precision
 from ccbuild.masks.prompts import Guess, Prompt
 
 NATIVE_SIDE = 1024

@@ -88,7 +88,10 @@ def extract_checkers(options: ExtractOptions) -> Summary:
         cropping.finish("Writing crops", workers)
         unwritten = [note for note in cropping.results() if note]
         selected = remember_crops(output, selected, options.write_crops)
-        result = work.Work(output, photos, criteria, decisions.digest, selected)
+        chart_files = {
+            name: path for name in ("annotations", "patch_colors") if (path := getattr(options, name))
+        }
+        result = work.Work(output, photos, criteria, decisions.digest, selected, chart_files)
         notes += unwritten + decisions.notes + trimmed_notes(selected, decisions)
         summary = _summarise(result, len(crops) - len(unwritten), notes)
         written = work.write_work(claimed, result)

@@ -14,6 +14,7 @@ from ccbuild.datasets.layout import Split
 from ccbuild.datasets.subset import choose_for_sheets, open_subset
 from ccbuild.datasets.writer import PairWriter
 from ccbuild.drops import Drop, Reason, Summary
+from ccbuild.images.memory import OutOfMemoryError, within_memory
 from ccbuild.jobs.cluster import using_scheduler
 from ccbuild.jobs.devices import device_name
 from ccbuild.jobs.files import stamp
@@ -28,14 +29,8 @@ from ccbuild.recipes.extract_checkers import update_work
 from ccbuild.recipes.publishing import publish
 from ccbuild.reports.dataset import Provenance, Statistics
 
-DECIDED_IN_PLAN = (
-    "lights",
-    "luts",
-    "test_fraction",
-    "split_lists",
-    "licences",
-    "credits",
-)  # they reach a photo as its split and references
+# These reach a photo only as its split, its references and its credit.
+DECIDED_IN_PLAN = ("lights", "luts", "test_fraction", "split_lists", "licences", "credits")
 
 
 @takes(CompositeOptions)
@@ -58,7 +53,7 @@ def make_composites(options: CompositeOptions) -> Summary:
         plan = plan_dataset(photos, options, options.output, options.name, subset.stored_splits)
         shown = choose_for_sheets([masked.photo.name for masked in plan.masked])
 
-        # Each photo then gives its pairs: see `PhotoTask.run`.
+        # Each photo then gives its pairs: see `PhotoTask._make_pairs`.
         with sharing(plan.mixture, subset.output) as mixture:
 
             def task_for(masked: MaskedPhoto) -> PhotoTask:
@@ -93,12 +88,21 @@ class PhotoTask:
     with_sheets: bool
 
     def run(self, output: Output) -> Done:
+        try:
+            with within_memory(self.masked.path):
+                return self._make_pairs(output)
+        except OutOfMemoryError as error:
+            writer = PairWriter(output, self.options, with_sheet=False)
+            self._drop(writer, Drop(self.masked.photo.name, Reason.UNREADABLE, error.cause))
+            return writer.done(trace=[])
+
+    def _make_pairs(self, output: Output) -> Done:
         photo, options, builder = self.masked.photo, self.options, self._builder()
         writer = PairWriter(output, options, self.with_sheets)
 
         # The chart gives the map from the photo's light to standard light.
         if drop := judge_light(photo, options.method):
-            drop_with_masks(writer.drops, drop, [source.name for source in self.masked.masks])
+            self._drop(writer, drop)
         elif read := self.masked.read(options, writer.drops, options.max_size):
             real, foregrounds = read
             writer.start(photo.id, real)
@@ -135,6 +139,9 @@ class PhotoTask:
     def _builder(self) -> Builder:
         return Builder(self.mixture.value, self.masked.photo, self.split, self.options.references)
 
+    def _drop(self, writer: PairWriter, drop: Drop) -> None:
+        drop_with_masks(writer.drops, drop, [source.name for source in self.masked.masks])
+
     def _no_reference(self, name: str, builder: Builder) -> Drop:
         if builder.skipped:
             return Drop(name, Reason.NO_REFERENCE, "Every reference changes it too little or clips it.")
@@ -161,9 +168,10 @@ def _sources(photos: MaskedPhotos, options: CompositeOptions) -> tuple[Source, S
 def _extraction(work: Work) -> dict[str, Any]:
     decisions = work.folder / DECISIONS
     is_used = any(photo.overruled for photo in work.photos)
-    return {"photos": work.photos_folder, **work.criteria.settings()} | (
+    inputs = {"photos": work.photos_folder, **work.chart_files} | (
         {"decisions": decisions} if is_used else {}
     )
+    return inputs | work.criteria.settings()
 
 
 def _provenance(

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from ccbuild.composites.swaps.scenes import MaskedScene, find_masked_scenes, scene_dropped
 from ccbuild.composites.swaps.task import SwapTask
+from ccbuild.datasets.credits import Credit, read_credits, refused_licences
 from ccbuild.datasets.layout import Split
 from ccbuild.datasets.lookalikes import lookalike_splits
 from ccbuild.datasets.pairs import SWAP, Pair
 from ccbuild.datasets.splits import MIN_SCENES, Member, Splits, other_subsets
 from ccbuild.datasets.subset import Built, Subset, choose_for_sheets, open_subset
-from ccbuild.drops import Drops, Summary
+from ccbuild.drops import Drop, Drops, Summary
 from ccbuild.duplicates.fingerprints import read_stored
 from ccbuild.duplicates.matches import match_photos, scene_groups
 from ccbuild.jobs.cluster import using_scheduler
@@ -35,6 +36,10 @@ def make_hvidit(options: HviditOptions) -> Summary:
     `scenes` is VIDIT's folder, or holds one folder for each scene. A rerun redoes only what changed.
     """
     scenes, drops = find_masked_scenes(options.scenes, options.masks, options.categories)
+    notes: list[str] = []
+    credits = _credits(scenes, options, notes)
+    unlicensed = _drop_scenes(scenes, refused_licences(credits, options.licences), drops)
+    scenes = [scene for scene in scenes if scene.name not in unlicensed]
     shots = [shot for scene in scenes for shot in scene.shots]
     contents = dict(zip((shot.name for shot in shots), checksums([shot.path for shot in shots]), strict=True))
     masks = {content for scene in scenes for mask in scene.masks if (content := mask.content())}
@@ -66,14 +71,13 @@ def make_hvidit(options: HviditOptions) -> Summary:
             subset.stored_splits,
             other_subsets(subset.root, subset.name),
         )
-        left_out = _drop_leaking(scenes, splits, drops)
+        left_out = _drop_scenes(scenes, splits.dropped, drops)
 
         def settle(pair: Pair) -> Pair | None:
-            return (
-                None
-                if pair.scene in left_out
-                else replace(pair, scene=views[pair.photo], split=splits.by_photo[pair.photo])
-            )
+            if pair.scene in left_out:
+                return None
+            placed = replace(pair, scene=views[pair.photo], split=splits.by_photo[pair.photo])
+            return credits[pair.photo].given_to(placed)
 
         giving = {pair.scene for pair in built.pairs()} - left_out
         built = replace(built, settle=settle)
@@ -84,7 +88,7 @@ def make_hvidit(options: HviditOptions) -> Summary:
             "swaps": statistics.pairs.total(),
         }
         kept |= {"files": len(shots)} if "files" in drops else {}
-        notes = splits.notes + _notes(statistics, len(giving), options)
+        notes += splits.notes + _notes(statistics, len(giving), options)
         provenance = Provenance("make-hvidit", options.settings(), {SWAP: ABOUT}, kept, drops, notes)
         return publish(subset, built, splits, statistics, provenance)
 
@@ -117,13 +121,21 @@ def _members(
     ]
 
 
-def _drop_leaking(scenes: Sequence[MaskedScene], splits: Splits, drops: Drops) -> set[str]:
-    """Drop the scenes that have a shot which would leak, and return their names."""
+def _credits(scenes: Sequence[MaskedScene], options: HviditOptions, notes: list[str]) -> dict[str, Credit]:
+    """Return each shot's credit. A CSV file goes before annotations."""
+    listed = read_credits(options.credits, [shot.name for scene in scenes for shot in scene.shots], notes)
+    return {
+        shot.name: listed.get(shot.name) or Credit.of_masks(scene.masks)
+        for scene in scenes
+        for shot in scene.shots
+    }
+
+
+def _drop_scenes(scenes: Sequence[MaskedScene], shots: Mapping[str, Drop], drops: Drops) -> set[str]:
+    """Drop the scenes that have one of these dropped shots, and return their names."""
     names = set()
     for scene in scenes:
-        if drop := next(
-            (splits.dropped[shot.name] for shot in scene.shots if shot.name in splits.dropped), None
-        ):
+        if drop := next((shots[shot.name] for shot in scene.shots if shot.name in shots), None):
             drops["scenes"].append(replace(drop, name=scene.name))
             drops["masks"] += [scene_dropped(mask.name, scene.name) for mask in scene.masks]
             names.add(scene.name)

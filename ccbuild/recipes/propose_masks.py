@@ -50,24 +50,22 @@ class Proposer:
     device: str
 
     def __call__(self, task: tuple[PhotoFile | Scene, Wanted]) -> Proposed | Drop:
-        from ccbuild.jobs.computing import using_threads
+        from ccbuild.jobs.devices import using_threads
         from ccbuild.masks.sam import load_sam
 
-        (subject, wanted), sam = task, load_sam(self.model, self.device)
+        (source, wanted), sam = task, load_sam(self.model, self.device)
         try:
-            file = subject if isinstance(subject, PhotoFile) else _clearest_shot(subject)
+            file = source if isinstance(source, PhotoFile) else _clearest_shot(source)
             picture = read_real(file.path, file.photo, PICTURE_SIDE)
         except (InputError, MissingExtraError) as error:
-            return Drop(subject.name, Reason.UNREADABLE, str(error))
-        if isinstance(subject, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
+            return Drop(source.name, Reason.UNREADABLE, str(error))
+        if isinstance(source, PhotoFile) and (drop := judge_unchanged(file.path, file.photo)):
             return drop
         with using_threads(1):  # sums differ with the number of threads, and so would the masks
             guesses = wanted.find(file.photo, picture, sam.encode)
         if not guesses:
             other = "other " * bool(wanted.rejected or wanted.beside)
-            return Drop(
-                subject.name, Reason.NO_MASK, f"No {other}distinct object of a useful size was found."
-            )
+            return Drop(source.name, Reason.NO_MASK, f"No {other}distinct object of a useful size was found.")
         return Proposed(file.photo, guesses)
 
 
@@ -115,11 +113,11 @@ def propose_masks(options: ProposalOptions) -> Summary:
     if done := len(inputs.wanted) - len(due):
         notes.append(f"Left alone: {done} of the {len(inputs.wanted)} {noun}, for having masks already.")
 
-    def task_for(subject: PhotoFile | Scene) -> tuple[PhotoFile | Scene, Wanted]:
-        replaced = stale.get(subject.name, [])
-        staying = [source for source in masks.of(subject.name) if source not in replaced]
-        wanted = Wanted(staying, masks.rejected(subject.name))
-        return subject, replace(wanted, most=len(replaced)) if staying else wanted
+    def task_for(source: PhotoFile | Scene) -> tuple[PhotoFile | Scene, Wanted]:
+        replaced = stale.get(source.name, [])
+        staying = [mask for mask in masks.of(source.name) if mask not in replaced]
+        wanted = Wanted(staying, masks.rejected(source.name))
+        return source, replace(wanted, most=len(replaced)) if staying else wanted
 
     maker, drops, written = Maker(Labelling.PROPOSED, tool_name(model)), [], 0
     tasks = LazyList(task_for, due)

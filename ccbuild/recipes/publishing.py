@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ccbuild.curation.work import DECISIONS
 from ccbuild.datasets import layout
-from ccbuild.datasets.recipe_file import format_recipe, recipe_table
+from ccbuild.datasets.recipe_file import Table, format_recipe, recipe_table
 from ccbuild.datasets.splits import Splits
 from ccbuild.datasets.subset import Built, Subset
 from ccbuild.drops import Drops, Reason, Summary, Tally
@@ -44,7 +44,7 @@ def publish(
 def _recipe_files(subset: Subset, provenance: Provenance) -> dict[str, str]:
     """Return the recipe that rebuilds the subset, and a copy of the decisions that it obeys."""
     folder = subset.output.folder
-    table = (
+    table: Table = (
         {"name": subset.name} | provenance.extraction | recipe_table(subset.options) | {"splits_from": folder}
     )
     files = {DECISIONS: read_text(table["decisions"])} if "decisions" in table else {}

@@ -33,7 +33,7 @@ from ccbuild.training.trainer import Trainer
 class Validation:
     scores: dict[str, Any]  # as in scores.json
     report: Path
-    examinations: list[Evaluation]  # of the dataset's own test split, then of each `test_on`
+    evaluations: list[Evaluation]  # of the dataset's own test split, then of each `test_on`
     summary: Summary
 
 

@@ -11,7 +11,7 @@ from ccbuild.curation.lighting.misleading import judge_chart
 from ccbuild.curation.matches import PhotoMatches
 from ccbuild.curation.work import Photo, Work, preview_name
 from ccbuild.drops import Reason, Summary
-from ccbuild.duplicates.matches import DUPLICATE_OVERLAP
+from ccbuild.duplicates.verdicts import DUPLICATE_OVERLAP
 from ccbuild.reports import plots
 from ccbuild.reports.pages import render_in_pieces
 

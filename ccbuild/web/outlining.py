@@ -115,7 +115,7 @@ class Outliner:
 
     @contextmanager
     def _answering_click(self) -> Iterator[None]:
-        from ccbuild.jobs.computing import using_threads
+        from ccbuild.jobs.devices import using_threads
 
         with self._answering, using_threads(1):  # one is enough, and never waits for a busy core
             yield
@@ -139,7 +139,7 @@ class Outliner:
 
     def _work(self, model: str, device: str) -> None:
         if sam := self._load(model, device):
-            from ccbuild.jobs.computing import using_threads
+            from ccbuild.jobs.devices import using_threads
             from ccbuild.masks.sam import pause_with
 
             pause_with(self._give_way)

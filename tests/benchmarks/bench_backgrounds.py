@@ -1,4 +1,4 @@
-"""How often `check` blames a sound background, and how often it finds a changed one, on real photos."""
+"""How often `check` faults a sound background, and how often it finds a changed one, on real photos."""
 
 from collections import Counter
 from pathlib import Path
@@ -23,16 +23,16 @@ def main():
         print("Skipped: needs the photos in ../shared/data/objects.")
         return
     photos = {path.stem: path for path in (SHARED / "objects/photos").iterdir()}
-    blamed = Counter()
+    faulted = Counter()
     with TemporaryDirectory() as scratch:
         for path in masks:
             photo = read_photo(photos.get(path.stem) or photos[path.stem.rpartition("_")[0]])
             # Off the photo's own JPEG grid, which would flatter the result.
             real, mask = photo[3:, 5:].copy(), read_mask(path)[3:, 5:].copy()
             for name, (first_file, second_file, fitting) in _cases(Path(scratch), real, mask):
-                blamed[name] += bool(Background(*first_file, fitting).mismatch(*second_file))
-    print(f"Pairs blamed, of {len(masks)}")
-    for name, count in blamed.items():
+                faulted[name] += bool(Background(*first_file, fitting).mismatch(*second_file))
+    print(f"Pairs faulted, of {len(masks)}")
+    for name, count in faulted.items():
         print(f"  {name:56}{count:5}")
 
 

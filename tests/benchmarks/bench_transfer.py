@@ -54,7 +54,7 @@ def scored_runs(work, options, augment):
     listing.write_text("".join(listing.read_text().splitlines(keepends=True)[::100]))  # it is not the subject
     settings = {"steps": STEPS, "augment": augment, "test_on": SHARED / "transfer"}
     runs = [ccbuild.validate(dataset, fresh(work.with_name("run")), seed=seed, **settings) for seed in SEEDS]
-    return strength, [run.examinations[1].rows for run in runs]
+    return strength, [run.evaluations[1].rows for run in runs]
 
 
 def error_left(runs, is_real_light):

@@ -46,8 +46,10 @@ def load(triples):
 def score(triples):
     for composite, mask, real in load(triples):
         squares = (composite.astype(float) - real) ** 2
-        likeness = structural_similarity(composite, real, channel_axis=2, gaussian_weights=True, full=True)[1]
-        squares.mean(), squares[mask > 0].mean(), likeness[mask > 0].mean()
+        similarity = structural_similarity(composite, real, channel_axis=2, gaussian_weights=True, full=True)[
+            1
+        ]
+        squares.mean(), squares[mask > 0].mean(), similarity[mask > 0].mean()
 
 
 def copy_as_png(triples, output):

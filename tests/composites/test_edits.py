@@ -77,7 +77,9 @@ def rendered(picture, **settings):
     return ccbuild.relight(picture, ccbuild.Light.standard(), Rendering(**PLAIN | settings), method=RENDERING)
 
 
-@pytest.mark.parametrize("edit", ["light", "camera", "transfer", "lut", dim], ids=str)
+@pytest.mark.parametrize(
+    "edit", ["light", "camera", "transfer", "lut", dim], ids=lambda edit: getattr(edit, "__name__", edit)
+)
 def test_each_edit_builds_a_sound_dataset_serves_batches_and_fills_the_strip(plain, edit, tmp_path):
     _, pairs = build(plain, tmp_path, **choice(plain, edit))
     assert {pair["edit"] for pair in pairs} == {getattr(edit, "__name__", edit)}

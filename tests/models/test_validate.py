@@ -74,7 +74,7 @@ def test_a_gain_that_rests_on_the_seam_is_not_called_learning(write, tmp_path):
     dataset = write(tmp_path / "set", scenes=9, side=256, composites=1, rim=5)
     found = ccbuild.validate(dataset, tmp_path / "run", SeamReader, steps=1, batch_size=1, workers=1)
     assert found.scores["model"]["fmse"] < 0.5 * found.scores["composite"]["fmse"]
-    assert found.examinations[0].findings[0].tone == "bad"
+    assert found.evaluations[0].findings[0].tone == "bad"
     assert "rests on the seam" in found.scores["verdict"][0]
 
 

@@ -56,7 +56,7 @@ def judge_swap(name: str, first: ObjectCrop, second: ObjectCrop, framing: Framin
     alike = resemblance(first, second, framing)
     if alike.displaced > max(alike.in_place, UNLIKE) + DISPLACED:
         detail = f"The object lies about {alike.step:.0f} pixels apart in the two shots."
-        return Drop(name, _blame(alike, UNCHANGED), detail, round(alike.step, 1))
+        return Drop(name, _cause(alike, UNCHANGED), detail, round(alike.step, 1))
     # Hard light from two sides also makes edges disagree, on the object and to some degree round it.
     unlike = alike.in_place < UNLIKE
     may_be_light = not unlike or UNRELATED < alike.surroundings < UNCHANGED
@@ -87,10 +87,10 @@ def difference_between(real: ObjectCrop, reference: ObjectCrop) -> Difference:
 
 def _unlike(name: str, alike: Resemblance) -> Drop:
     detail = f"The object cannot be recognised: its edges agree by {alike.in_place:.2f}, under {UNLIKE:g}."
-    return Drop(name, _blame(alike, UNRELATED), detail, round(alike.in_place, 3))
+    return Drop(name, _cause(alike, UNRELATED), detail, round(alike.in_place, 3))
 
 
-def _blame(alike: Resemblance, still: float) -> Reason:
+def _cause(alike: Resemblance, still: float) -> Reason:
     return Reason.OBJECT_CHANGED if alike.surroundings > still else Reason.MISALIGNED
 
 

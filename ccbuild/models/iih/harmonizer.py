@@ -33,7 +33,7 @@ def losses(output: Intrinsics, real: Tensor) -> dict[str, Tensor]:
     }
     if output.guide is not None:
         grey = (real[:, :, ::8, ::8] * real.new_tensor(GREY)[:, None, None]).sum(1, keepdim=True)
-        found["inharmony"] = (1 - _structural_likeness(output.guide, grey)) / 2
+        found["inharmony"] = (1 - _structural_similarity(output.guide, grey)) / 2
     return found
 
 
@@ -48,7 +48,7 @@ def _curvature(picture: Tensor) -> Tensor:
     return across.diff(dim=3).abs().mean() + down.diff(dim=2).abs().mean() + 2 * down.diff(dim=3).abs().mean()
 
 
-def _structural_likeness(a: Tensor, b: Tensor) -> Tensor:
+def _structural_similarity(a: Tensor, b: Tensor) -> Tensor:
     """Return the mean SSIM, without its luminance factor, of two (B, 1, H, W) maps."""
     window = a.new_tensor(WINDOW @ WINDOW.T)[None, None]
     local = F.conv2d(torch.cat([a, b, a * b, a * a + b * b]), window, padding=RADIUS)

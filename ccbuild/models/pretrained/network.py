@@ -102,11 +102,11 @@ def _matches(things: Tensor, inner: Cells, outer: Cells) -> Tensor:
     places = positions(isqrt(things.shape[1]), things)
     nearness = 1 - (places[inner.chosen][:, :, None] - places).norm(dim=3) / 2
     found = []
-    for likeness in (nearness, rows(kinds, inner.chosen) @ kinds.mT):
-        weights = (MATCH_SHARPNESS * likeness + 2 * (outer.cover[:, None] + 1e-9).log()).softmax(2)
+    for similarity in (nearness, rows(kinds, inner.chosen) @ kinds.mT):
+        weights = (MATCH_SHARPNESS * similarity + 2 * (outer.cover[:, None] + 1e-9).log()).softmax(2)
         found += [
             weights @ outer.tones - rows(inner.tones, inner.chosen),
-            2 * (weights * likeness).sum(2, keepdim=True) - 1,
+            2 * (weights * similarity).sum(2, keepdim=True) - 1,
         ]
     return torch.cat(found, 2)
 
