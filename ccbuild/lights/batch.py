@@ -168,7 +168,7 @@ def _require_images(images: Tensor) -> None:
         raise InputError(f"Expected a tensor of RGB images, (batch, 3, height, width), not {found}.")
     if not (images.is_floating_point() or images.dtype in _WHITE_LEVELS):
         raise InputError(f"Pixels must be uint8, uint16 or float on 0-1, not {images.dtype}.")
-    if images.is_floating_point() and not torch.compiler.is_compiling():
+    if images.is_floating_point() and not (images.is_meta or torch.compiler.is_compiling()):
         step = sampling_step(*images.shape[2:])
         require_unit_range(_as_array(images[..., ::step, ::step]))
 

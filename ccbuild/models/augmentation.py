@@ -10,6 +10,11 @@ from torch import Tensor
 from ccbuild.models.colour_map import moments, recolour, solve
 
 SWAPPED_SHARE = 0.85  # the share of pairs that take another pair's change of colour
+# A dataset's real photos are mostly well lit, so its odd-looking part is always the foreground. In a real
+# composite it is as often the scene: a dim room, or one under a lamp.
+REVERSED_SHARE = 0.45  # the scene takes the change, and the foreground keeps its light
+RELIT_SHARE = 0.4  # the whole photo first takes a third pair's change
+POINTS_AT_ONCE = 50_000  # keeps the work in a CPU's cache
 RIDGE = 3e-4  # keeps a change that was fitted to one object sensible on the colours of another
 FAINT_CHANGE = 3e-3  # a squared change below which JPEG noise hides how much of it a pixel received
 
@@ -42,13 +47,39 @@ def augmented(
     The real image is graded afresh, and its foreground then takes one of `changes`, mostly another pair's.
     What a colour map cannot explain of the composite, such as noise or shading, stays with it.
     """
-    explained = _change(real, own)
+    changes = torch.where(some_of(real, SWAPPED_SHARE, random), changes.roll(1, 0), changes)
+    scene_lights = changes.roll(1, 0) * some_of(real, RELIT_SHARE, random)
+    is_reversed = some_of(real, REVERSED_SHARE, random)
+    size = max(POINTS_AT_ONCE // real.shape[2], 1) if real.device.type == "cpu" else len(real)
+    batch = composite, real, mask, own, changes, scene_lights, is_reversed
+    parts = [
+        _varied(*part, random=random, grading=grading)
+        for part in zip(*(each.split(size) for each in batch), strict=True)
+    ]
+    composites, reals = zip(*parts, strict=True)
+    return torch.cat(composites), torch.cat(reals)
+
+
+def _varied(
+    composite: Tensor,
+    real: Tensor,
+    mask: Tensor,
+    own: Tensor,
+    change: Tensor,
+    scene_light: Tensor,
+    is_reversed: Tensor,
+    *,
+    random: np.random.Generator,
+    grading: float,
+) -> tuple[Tensor, Tensor]:
+    explained = _recoloured(real, own) - real
     received = _share_received(composite - real, explained, mask)
     unexplained = composite - real - received * explained
 
-    changes = torch.where(some_of(real, SWAPPED_SHARE, random), changes.roll(1, 0), changes)
-    real = _grade(real, random, grading)
-    return (real + received * _change(real, changes) + unexplained).clamp(0, 1), real
+    before = _recoloured(_grade(real, random, grading), scene_light)
+    after = _recoloured(before, change)
+    scene, foreground = torch.where(is_reversed, after, before), torch.where(is_reversed, before, after)
+    return (torch.lerp(scene, foreground, received) + unexplained).clamp(0, 1), scene
 
 
 def some_of(batch: Tensor, share: float, random: np.random.Generator) -> Tensor:
@@ -56,8 +87,8 @@ def some_of(batch: Tensor, share: float, random: np.random.Generator) -> Tensor:
     return torch.from_numpy(random.random((len(batch), 1, 1)) < share).to(batch.device)
 
 
-def _change(colours: Tensor, maps: Tensor) -> Tensor:
-    return recolour(colours, maps).clamp(0, 1) - colours
+def _recoloured(colours: Tensor, maps: Tensor) -> Tensor:
+    return recolour(colours, maps).clamp(0, 1)
 
 
 def _share_received(change: Tensor, explained: Tensor, mask: Tensor) -> Tensor:

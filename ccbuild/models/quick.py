@@ -101,7 +101,7 @@ class QuickNetwork(nn.Module):
 
 
 PASTED_SHARE = 0.3  # of the training pairs, whose seam is hidden
-UNCHANGED_SHARE = 0.05  # whose composite is the real photo, which must be left alone
+UNCHANGED_SHARE = 0.08  # whose composite is the real photo, which must be left alone
 SUBSAMPLE = Sample(foreground=96, background=48, crossings=96)  # what a training step sees of an example
 
 

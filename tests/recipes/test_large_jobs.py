@@ -25,7 +25,7 @@ def jobs(samples, tmp_path_factory):
     """Each command's arguments, and other options for an earlier run of it."""
     scenes, masks = write_sample_scenes(tmp_path_factory.mktemp("multi-light"), 4)
     return {
-        "extract_checkers": ({"photos": str(samples / "photos")}, {"write_crops": True}),
+        "extract_checkers": ({"photos": str(samples / "photos"), "write_crops": True}, {"min_crop": 0.7}),
         "make_composites": (
             {"work": str(samples / "work"), "masks": str(samples / "masks"), "references": 3},
             {"references": 4},

@@ -11,7 +11,7 @@ from ccbuild.images.pixels import to_uint8
 from ccbuild.models.augmentation import augmented, fit_changes, some_of
 from ccbuild.models.colour_map import recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
-from ccbuild.models.points import FOREGROUND, POINTS, WHOLE, Sample
+from ccbuild.models.points import POINTS, WHOLE, Sample
 from ccbuild.models.pretrained.backbone import Backbone, weights_file
 from ccbuild.models.pretrained.network import PretrainedNetwork, positions, rows, spread_over
 from ccbuild.models.pretrained.views import THUMBNAIL, view, view_of_other_region
@@ -26,7 +26,7 @@ SHIFT = 7  # pixels by which training moves the thumbnail
 # Shares of the training pairs.
 OTHER_REGION_SHARE = 0.55
 PASTED_SHARE = 0.4  # their seam is hidden, as that of another region always is
-UNCHANGED_SHARE = 0.2  # their composite is the real photo, which must be left alone
+UNCHANGED_SHARE = 0.25  # their composite is the real photo, which must be left alone
 
 
 class PretrainedHarmonizer(Harmonizer):
@@ -72,7 +72,7 @@ class PretrainedHarmonizer(Harmonizer):
         points = SUBSAMPLE.select(views, other | some_of(views, PASTED_SHARE, random), random)
         composite, real, mask = unpack(torch.cat([points, _moved(views[:, -PIXELS:], random)], 1))
         if augment:
-            changes = fit_changes(*unpack(examples[:, 0, :FOREGROUND])[:2], FOREGROUND)
+            changes = fit_changes(*unpack(examples[:, 0, :SCORED])[:2], SCORED)
             composite, real = augmented(composite, real, mask, changes * ~other, changes, random, GRADING)
         composite = torch.where(some_of(real, UNCHANGED_SHARE, random), real, composite)
         results, wanted = self._results(composite, real, mask, SUBSAMPLE)

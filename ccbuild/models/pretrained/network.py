@@ -1,4 +1,4 @@
-"""A few small networks, each with its own backbone. Each is trained alone, and their mean errs least."""
+"""Two small networks, each with its own backbone. Each is trained alone, and their mean errs least."""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -12,7 +12,7 @@ from ccbuild.jobs.devices import mixed_precision
 from ccbuild.models.pretrained.backbone import CHANNELS, STRIDE, Backbone
 from ccbuild.models.quick import QuickNetwork, logarithm, perceptron
 
-FINE_TUNED = (True, True, True, False)  # for each member; a frozen backbone learns less by heart
+FINE_TUNED = (True, False)  # for each member; a frozen backbone learns less by heart
 OBJECT_CELLS, BACKGROUND_CELLS = 24, 48
 WIDTH = 64
 TONES = 5  # a cell's mean colour, its contrast and its sharpness
