@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 MODELS := .venv/models
 BROWSER_READY := .venv/browser
 
-.PHONY: install demo test test-lowest gpu bench
+.PHONY: install demo test test-lowest test-opencv5 gpu bench
 
 install: $(INSTALLED)
 
@@ -38,6 +38,11 @@ test-lowest:
 	sed -n '/^install_requires/,/^all =/p' setup.cfg | grep -o '[^ ]*>=.*' | sed 's/>=/==/' > .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/pins.txt --editable '.[all,dev]'
 	.venv-lowest/bin/pytest --numprocesses auto --dist loadfile
+
+# Installing albumentations puts this over cv2.
+test-opencv5: install
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/opencv5 'opencv-python-headless>=5'
+	PYTHONPATH=.venv/opencv5 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 gpu: install
 	$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'torch finds no GPU.')"

@@ -5,7 +5,7 @@ make-composites, the on-the-fly dataset and the review page all build through he
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -156,17 +156,10 @@ class Builder:
             self._key(edit, foreground.category),
             self.changes(edit, foreground.category),
         )
-        sample = Sample.of(real, foreground, pixels)
+        sample = Sample.of(real, foreground, min(pixels, self._mixture.edits[edit].sample_pixels))
         original = Original(sample.pixels)
-        own = Pair(
-            edit=edit,
-            method=edit,
-            split=self._split,
-            scene=str(photo.scene),
-            photo=photo.name,
-            photo_checksum=photo.checksum,
-            **foreground.record(),
-        )
+        own: dict[str, Any] = {"edit": edit, "method": edit, "split": self._split, "scene": str(photo.scene)}
+        own |= {"photo": photo.name, "photo_checksum": photo.checksum} | foreground.record()
         for _ in range(len(changes)):
             position = self._tried[key] % len(changes)
             self._tried[key] += 1
@@ -177,9 +170,9 @@ class Builder:
             try:
                 difference = original.difference(change.preview(real, foreground, sample))
             except UnusableLightError as error:
-                self.skipped.append(Drop(replace(own, **record).label, Reason.UNUSABLE_LIGHT, str(error)))
+                self.skipped.append(Drop(Pair(**own | record).label, Reason.UNUSABLE_LIGHT, str(error)))
                 continue
-            pair = replace(own, **record, **vars(difference))
+            pair = Pair(**own | record, **vars(difference))
             if drop := first_fault(pair, self._mixture.rules):
                 self.skipped.append(drop)
             else:

@@ -63,7 +63,10 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
                 f"{options.work}: the {self._split} split is empty. {plan.why_empty(self._split)}"
             )
         self.dropped = [drop for drops in plan.drops.values() for drop in drops]
-        self._counts = [min(len(masked.masks), options.foregrounds_per_photo) for masked in self._masked]
+        self._counts = [
+            min(sum(len(mask.labels()) or 1 for mask in masked.masks), options.foregrounds_per_photo)
+            for masked in self._masked
+        ]
         self._starts = np.cumsum([0, *self._counts])
         self._cache = Path(tempfile.mkdtemp(prefix="ccbuild-"))
         weakref.finalize(self, _remove, self._cache, os.getpid())

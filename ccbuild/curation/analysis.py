@@ -23,7 +23,7 @@ from ccbuild.images.developing import FULL, develop
 from ccbuild.images.folders import is_raw
 from ccbuild.images.jpeg import encode_jpeg
 from ccbuild.images.memory import within_memory
-from ccbuild.images.pixels import fit_within, halve_towards, shrink, size_of, to_float
+from ccbuild.images.pixels import fit_within, halve_towards, resize_quickly, shrink, size_of, to_float
 from ccbuild.images.reading import photo_size, read_photo
 from ccbuild.jobs.files import checksum
 from ccbuild.jobs.journal import Done
@@ -107,14 +107,14 @@ def encode_linear_preview(picture: np.ndarray, floor: float, peak: float) -> byt
 
 
 def read_linear_preview(path: Path, floor: float, peak: float) -> np.ndarray:
-    """Return the picture that `encode_negative` was given, as uint16."""
+    """Return the picture that `encode_linear_preview` was given, as uint16."""
     levels = floor + (peak - floor) * np.linspace(0, 1, 256) ** 2
     return np.rint(levels * FULL).astype(np.uint16)[read_photo(path)]
 
 
 def small_copy(photo: Photo, picture: np.ndarray) -> dict[str, bytes]:
     """Return the name and content of the small copy that is kept of a decoded picture."""
-    small = shrink(picture, PREVIEW_SIDE)
+    small = resize_quickly(picture, fit_within(size_of(picture), PREVIEW_SIDE))
     if photo.frame:
         return {
             _linear_preview_name(photo): encode_linear_preview(small, photo.frame.floor, photo.frame.peak)

@@ -42,10 +42,13 @@ class Credit:
     def of_masks(cls, masks: Sequence[MaskSource]) -> "Credit":
         """Return what a photo's annotations say of it."""
         found = (cls(mask.licence, mask.licence_url, mask.source) for mask in masks)
-        return next((credit for credit in found if credit != cls()), cls())
+        return next((credit for credit in found if credit != NO_CREDIT), NO_CREDIT)
 
     def given_to(self, pair: Pair) -> Pair:
-        return pair if self == Credit() else replace(pair, **asdict(self))
+        return pair if self == NO_CREDIT else replace(pair, **{name: getattr(self, name) for name in COLUMNS})
+
+
+NO_CREDIT = Credit()
 
 
 def short_name(licence: str | None) -> str:
@@ -142,7 +145,7 @@ class Attribution:
             self._by_real[real] = pair.photo, Credit(pair.licence, pair.licence_url, pair.source, pair.author)
 
     def __bool__(self) -> bool:
-        return any(credit != Credit() for _, credit in self._by_real.values())
+        return any(credit != NO_CREDIT for _, credit in self._by_real.values())
 
     @property
     def licences(self) -> list[tuple[str, int]]:

@@ -33,6 +33,7 @@ class Built:
 
     journal: Journal[Any]
     settle: Callable[[Pair], Pair | None] = lambda pair: pair  # where splits are known only afterwards
+    may_leave_out: bool = False  # whether `settle` can return None
 
     def pairs(self) -> Iterator[Pair]:
         return filter(None, map(self.settle, self._written()))
@@ -40,7 +41,7 @@ class Built:
     def files(self) -> Iterator[str]:
         unused = {
             name
-            for p in self._written()
+            for p in (self._written() if self.may_leave_out else ())
             if not self.settle(p)
             for name in (p.composite, p.mask, p.real, p.sheet)
         }

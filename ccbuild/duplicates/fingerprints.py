@@ -17,7 +17,7 @@ from PIL import Image
 from ccbuild.duplicates.features import DESCRIPTOR_LENGTH, Features, find_features
 from ccbuild.errors import InputError
 from ccbuild.images.arrays import as_picture
-from ccbuild.images.pixels import Size, halve_towards, resize, size_of, to_uint8, white_level
+from ccbuild.images.pixels import Size, halve_towards, resize, resize_quickly, size_of, to_uint8, white_level
 
 WORKING_PIXELS = 400 * 300  # more finds no further scenes
 PLAIN_BELOW = 60  # features
@@ -124,7 +124,7 @@ def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fin
     """
     picture = as_picture(picture)
     size = _scaled(size_of(picture), (WORKING_PIXELS / picture[..., 0].size) ** 0.5)
-    small = _reduced(halve_towards(picture, size), size)
+    small = resize_quickly(halve_towards(picture, size), size)
     blanked = np.zeros(small.shape[:2], np.uint8)
     for outline in outlines:
         cv2.fillPoly(
@@ -132,10 +132,10 @@ def fingerprint(picture: np.ndarray, outlines: Iterable[np.ndarray] = ()) -> Fin
         )
     tones = _log_tones(small)
     sketch_size = _scaled(size, 1 / SKETCH_REDUCTION)
-    sketch = np.clip(_reduced(tones, sketch_size), 1, 255).astype(np.uint8)
+    sketch = np.clip(resize_quickly(tones, sketch_size), 1, 255).astype(np.uint8)
     if cv2.hasNonZero(blanked):
         sketch[resize(blanked, sketch_size) > 0] = 0
-    swatch = to_uint8(_reduced(small, (SWATCH_SIDE, SWATCH_SIDE)))
+    swatch = to_uint8(resize_quickly(small, (SWATCH_SIDE, SWATCH_SIDE)))
     return Fingerprint(
         digest=hashlib.sha256(repr(size).encode() + small.tobytes()).digest()[:16],
         picture_hash=_hash(swatch),
@@ -162,13 +162,6 @@ def _scaled(size: Size, scale: float) -> Size:
     """Return `size` scaled down, never up."""
     width, height = (max(round(side * min(scale, 1)), 1) for side in size)
     return width, height
-
-
-def _reduced(picture: np.ndarray, size: Size) -> np.ndarray:
-    """Return the picture at `size`: one bilinear step, then halvings, which beat any other area filter."""
-    factor = 2 ** max(int(np.log2(min(np.divide(size_of(picture), size)))), 0)
-    larger = size[0] * factor, size[1] * factor
-    return resize(picture if larger == size_of(picture) else cv2.resize(picture, larger), size)
 
 
 def _log_tones(picture: np.ndarray) -> np.ndarray:

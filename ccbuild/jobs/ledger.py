@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ccbuild.jobs.files import PARTIAL_PREFIX, STATE_FOLDER, checksum, checksum_of, fold, write_atomically
@@ -30,9 +31,7 @@ class Ledger:
 
     def note(self, name: str, content: str) -> None:
         """Note a file's checksum before it appears, so that a run after a kill knows it."""
-        # A log for each process, because appends from several machines to one file can interleave.
-        log = self.folder / STATE_FOLDER / f"written-{platform.node()}-{os.getpid()}.log"
-        append_line(log, json.dumps([name, content]))
+        append_line(_log(self.folder, os.getpid()), json.dumps([name, content]))
 
     def names(self) -> Iterator[str]:
         """Yield each file that any run began to write here, perhaps more than once."""
@@ -126,6 +125,12 @@ class Ledger:
                 s for s in subfolders if s[0] != "." and not Path(folder, s, STATE_FOLDER).is_dir()
             ]
             yield Path(folder), files
+
+
+@lru_cache(maxsize=4)
+def _log(folder: Path, process: int) -> Path:
+    """A log for each process, because appends from several machines to one file can interleave."""
+    return folder / STATE_FOLDER / f"written-{platform.node()}-{process}.log"
 
 
 def _keyed(name: str) -> tuple[str, str]:

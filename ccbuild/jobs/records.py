@@ -54,8 +54,8 @@ def read_records(path: Path, parse: Callable[[dict[str, Any]], Record]) -> Itera
 
 def append_line(path: Path, line: str) -> None:
     try:
-        with path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{line}")  # the break comes first, in case a kill tore the line before
+        with path.open("ab") as file:
+            file.write(f"\n{line}".encode())  # the break comes first, in case a kill tore the line before
     except OSError as error:
         raise cannot_write(path, error) from error
 

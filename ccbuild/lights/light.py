@@ -1,7 +1,7 @@
 """A light, known by the colours that a ColorChecker has under it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress, filterfalse
 from math import isnan
 from statistics import median
@@ -74,6 +74,7 @@ class Light:
         return cls(patches)
 
     @classmethod
+    @cache
     def standard(cls) -> Self:
         """Return the light under which a chart shows its published colours."""
         return cls(STANDARD_PATCHES)

@@ -41,25 +41,17 @@ class Rendering:
         """Return the (2, n) table that the kernels take, of which `formulas.render` reads the second row."""
         standard = _standard_camera()
         # More saturation would deepen the cast too, until it passed for paint.
-        cast = np.exp2(
-            np.array([self.warmth / 2, self.tint, -self.warmth / 2]) / 2 ** max(self.saturation, 0)
-        )
+        damping = 2 ** max(self.saturation, 0)
+        cast = np.exp2([self.warmth / 2 / damping, self.tint / damping, -self.warmth / 2 / damping])
         gains = cast * (2**self.exposure / (cast @ LUMINANCE))
-        lighting = gains[:, None] * _metamerism(self.lamp, self.camera) @ standard.lighting * (1 - self.flare)
-        white = max((float(tone(np.array(gains.max()), *standard.curve)) - KNEE) / (1 - KNEE), 1)
-        saturation = 2**self.saturation * np.eye(3) + (1 - 2**self.saturation) * LUMINANCE
-        parts = (
-            lighting,
-            standard.curve,
-            saturation @ standard.look,
-            self.flare * gains,
-            KNEE,
-            1 / (1 - KNEE),
-            white**-2,
-            self.contrast,
-        )
-        table = np.zeros((2, COEFFICIENTS))
-        table[1, :28] = np.concatenate(parts, axis=None)
+        white = max((float(tone(gains.max(), *standard.curve)) - KNEE) / (1 - KNEE), 1)
+        colourful = 2**self.saturation
+        row = (table := np.zeros((2, COEFFICIENTS)))[1]
+        row[:9] = ((gains * (1 - self.flare))[:, None] * _lighting(self.lamp, self.camera)).ravel()
+        row[9:12] = standard.curve
+        row[12:21] = (colourful * standard.look + (1 - colourful) * (LUMINANCE @ standard.look)).ravel()
+        row[21:24] = self.flare * gains
+        row[24:28] = KNEE, 1 / (1 - KNEE), white**-2, self.contrast
         return table
 
 
@@ -86,6 +78,10 @@ def _standard_camera() -> Camera:
 
 
 @cache
+def _lighting(lamp: str | None, camera: str | None) -> np.ndarray:
+    return _metamerism(lamp, camera) @ _standard_camera().lighting
+
+
 def _metamerism(lamp: str | None, camera: str | None) -> np.ndarray:
     """Return the 3 x 3 matrix that takes surfaces from standard light to the lamp's, both white balanced."""
     if lamp is None or camera is None:

@@ -41,6 +41,7 @@ def augmented(
     changes: Tensor,
     random: np.random.Generator,
     grading: float = 1,
+    relit_share: float = RELIT_SHARE,
 ) -> tuple[Tensor, Tensor]:
     """Return a new composite and real image for pairs whose foregrounds went through the maps `own`.
 
@@ -48,7 +49,7 @@ def augmented(
     What a colour map cannot explain of the composite, such as noise or shading, stays with it.
     """
     changes = torch.where(some_of(real, SWAPPED_SHARE, random), changes.roll(1, 0), changes)
-    scene_lights = changes.roll(1, 0) * some_of(real, RELIT_SHARE, random)
+    scene_lights = changes.roll(1, 0) * some_of(real, relit_share, random)
     is_reversed = some_of(real, REVERSED_SHARE, random)
     size = max(POINTS_AT_ONCE // real.shape[2], 1) if real.device.type == "cpu" else len(real)
     batch = composite, real, mask, own, changes, scene_lights, is_reversed

@@ -97,6 +97,7 @@ class TrainingConfig:
     batch_size: int
     learning_rate: float
     watched: int  # held-out pairs behind each point of the learning curve
+    weight_decay: float | None = None  # in place of the optimiser's own
 
 
 class Harmonizer(nn.Module, ABC):

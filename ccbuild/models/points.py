@@ -16,6 +16,7 @@ POINTS = FOREGROUND + BACKGROUND + len(STEPS) * CROSSINGS
 SEAM = range(FOREGROUND + BACKGROUND, POINTS)
 BAND = 6  # pixels outside the mask that are replaced to hide the seam
 RIM, LEAST_CORE = 3, 0.3  # pixels inside it that training may replace, and the share that must remain
+HIDING_SHARES = (0.35, 0.3, 0.35)  # of the ways in `Sample.select`
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,18 @@ class Sample:
     def select(self, examples: Tensor, pasted: Tensor, random: np.random.Generator) -> Tensor:
         """Return such a selection of (B, N, C) examples. The `pasted` take the seam after their points."""
         places = self.draw(random)
-        choices = (places, places + (places >= SEAM.start) * len(SEAM))
-        seen, hidden = (
-            examples.index_select(1, torch.from_numpy(each).to(examples.device)) for each in choices
+        step, crossing = np.divmod(places - SEAM.start, CROSSINGS)
+        is_outside = step >= (first := np.count_nonzero(STEPS <= 0))
+        # A model that could tell a hidden seam by one artefact would trust every other seam.
+        ways = np.array(
+            [
+                places + (step >= 0) * len(SEAM),  # the rim too
+                places + is_outside * len(SEAM),  # the background only
+                np.where(is_outside, SEAM.stop + first * CROSSINGS + crossing, places),  # by a flat fill
+            ]
         )
-        return torch.where(pasted, hidden, seen)
+        hidden = torch.from_numpy(random.choice(ways, len(examples), p=HIDING_SHARES)).to(examples.device)
+        return rows(examples, torch.where(pasted[:, 0], hidden, torch.from_numpy(places).to(examples.device)))
 
 
 WHOLE = Sample()
@@ -98,6 +106,12 @@ def _nearest(region: np.ndarray) -> np.ndarray:
 def take(pictures: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Return the (..., N, C) points of (..., H, W, C) pictures."""
     return pictures.reshape(*pictures.shape[:-3], -1, pictures.shape[-1]).take(places, axis=-2)
+
+
+def rows(values: Tensor, indices: Tensor) -> Tensor:
+    """Return the (B, n, ...) entries of (B, N, ...) values at (B, n) indices."""
+    starts = values.shape[1] * torch.arange(len(values), device=values.device)[:, None]
+    return values.flatten(0, 1).index_select(0, (starts + indices).flatten()).unflatten(0, indices.shape)
 
 
 def spread(region: np.ndarray, count: int) -> np.ndarray:

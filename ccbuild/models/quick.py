@@ -80,11 +80,11 @@ class Seam(nn.Module):
 
 
 class QuickNetwork(nn.Module):
-    def __init__(self, more: int = 0) -> None:
+    def __init__(self, more: int = 0, reads_seam: bool = True) -> None:
         """`more` counts the features that another network adds to this one's."""
         super().__init__()
-        self.foreground, self.background, self.seam = Palette(), Palette(), Seam()
-        self.head = perceptron(2 * Palette.size + Seam.size + more, HEAD_WIDTH, HEAD_WIDTH)
+        self.foreground, self.background, self.seam = Palette(), Palette(), Seam() if reads_seam else None
+        self.head = perceptron(2 * Palette.size + Seam.size * reads_seam + more, HEAD_WIDTH, HEAD_WIDTH)
         self.output = nn.Linear(HEAD_WIDTH, 3 * (TERMS + 1))
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
@@ -94,7 +94,8 @@ class QuickNetwork(nn.Module):
 
         The points are as `Sample.split` gives them, with four channels: sRGB on 0-1 and the mask.
         """
-        features = self.foreground(foreground[:, :3]), self.background(background[:, :3]), self.seam(seam)
+        features = [self.foreground(foreground[:, :3]), self.background(background[:, :3])]
+        features += [self.seam(seam)] if self.seam else []
         output = self.output(self.head(torch.cat([*features, *more], 1))).unflatten(1, (3, TERMS + 1))
         # Most of a change of light is a gain, so the other terms start out with less say.
         return gain_map((0.3 * output[..., 0]).clamp(-2, 2).exp()) + 0.05 * output[..., 1:]

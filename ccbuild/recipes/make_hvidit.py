@@ -80,7 +80,7 @@ def make_hvidit(options: HviditOptions) -> Summary:
             return credits[pair.photo].given_to(placed)
 
         giving = {pair.scene for pair in built.pairs()} - left_out
-        built = replace(built, settle=settle)
+        built = replace(built, settle=settle, may_leave_out=bool(left_out))
         statistics = Statistics(built.pairs())
         kept = {
             "scenes": len(giving),

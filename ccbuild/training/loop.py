@@ -64,6 +64,9 @@ def train(
     if not state.curve:
         state.observe(_look(state, examples, plan, context))
     rates = [group["lr"] for group in state.optimiser.param_groups]  # the groups keep their proportions
+    if decay := model.training_config(examples.counts[0]).weight_decay:
+        for group in state.optimiser.param_groups:
+            group["weight_decay"] = decay
 
     with (
         progress("Training, background hidden" if plan.hide_background else "Training", 1) as update,

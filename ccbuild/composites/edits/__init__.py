@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 SAMPLE_PIXELS = 2000
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """Some of a foreground's pixels, on which changes are tried before any is applied."""
 
     places: tuple[np.ndarray, ...]  # rows and columns in its box
@@ -87,6 +88,7 @@ class Edit(ABC):
     """Made from `EditInputs` once for a dataset. Whatever it draws on must serve one split only."""
 
     goes_by_category = False  # whether `draw` looks at the foreground's category
+    sample_pixels = SAMPLE_PIXELS  # on which the filters judge its changes
 
     @abstractmethod
     def draw(

@@ -32,6 +32,8 @@ class CameraChange(LightChange):
 class CameraEdit(Edit):
     """Every change is drawn afresh, so the splits share none. `--lights` takes the place of the lamps."""
 
+    sample_pixels = 500
+
     def __init__(self, inputs: EditInputs) -> None:
         options = inputs.options
         self._seed, self._pools = options.seed, dict[Split, Pool]()
@@ -46,6 +48,7 @@ class CameraEdit(Edit):
     def draw(
         self, photo: Photo, split: Split, category: str | None, count: int, shuffle: int
     ) -> Sequence[Change]:
+        source = photo.light
         settings = draw_settings(random_for(self._seed, photo, shuffle), count)
         lights = self._pools[split].draw(photo, count, shuffle) if self._pools else [None] * count
 
@@ -56,7 +59,7 @@ class CameraEdit(Edit):
                     name: round(getattr(reference.light, name), 2) for name in ("exposure", "warmth", "tint")
                 }
                 rendering = replace(rendering, lamp=None, camera=None, **figures)
-            return CameraChange(photo.light, RENDERING, rendering, reference)
+            return CameraChange(source, RENDERING, rendering, reference)
 
         return LazyList(change, range(len(lights)))
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +19,7 @@ from ccbuild.jobs.parallel import LazyList
 from ccbuild.lights.light import Light
 from ccbuild.lights.methods import Method, Target, method_named
 from ccbuild.lights.references import Reference, read_references, spectral_references
-from ccbuild.lights.relighting import relight, relight_on
+from ccbuild.lights.relighting import CpuRelighter, relight, relight_on
 from ccbuild.masks.foregrounds import Foreground
 from ccbuild.options.datasets import SPECTRAL
 
@@ -41,7 +41,8 @@ class LightChange(Change):
         return relight(real[foreground.box.slices], self.source, self.target, foreground.mask, self.method)
 
     def preview(self, real: np.ndarray, foreground: Foreground, sample: Sample) -> np.ndarray:
-        return relight(sample.pixels, self.source, self.target, method=self.method)
+        _relighter(sample, self.source, self.method).relight(self.target, out := np.empty_like(sample.pixels))
+        return out
 
     @classmethod
     def apply_each(
@@ -59,6 +60,12 @@ class LightChange(Change):
 
         sources, targets = [c.source for c in changes], [c.target for c in changes]
         return relight_batch(reals.to(device), sources, targets, masks.to(device), changes[0].method)
+
+
+@lru_cache(maxsize=1)
+def _relighter(sample: Sample, source: Light, method: Method) -> CpuRelighter:
+    """A sample goes to standard light once, for all the changes that are tried on it."""
+    return CpuRelighter(sample.pixels, None, source, method, reuse=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """How the pretrained model is trained and applied."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,22 +9,23 @@ from ccbuild.images.pixels import to_uint8
 from ccbuild.models.augmentation import augmented, fit_changes, some_of
 from ccbuild.models.colour_map import recolour, recolour_foreground
 from ccbuild.models.harmonizer import SOFTENING, Architecture, Harmonizer, TrainingConfig, unpack
-from ccbuild.models.points import POINTS, WHOLE, Sample
-from ccbuild.models.pretrained.backbone import Backbone, weights_file
-from ccbuild.models.pretrained.network import PretrainedNetwork, positions, rows, spread_over
+from ccbuild.models.points import FOREGROUND, POINTS, WHOLE, Sample, rows
+from ccbuild.models.pretrained.backbone import weights_file
+from ccbuild.models.pretrained.network import PretrainedNetwork, positions, spread_over
 from ccbuild.models.pretrained.views import THUMBNAIL, view, view_of_other_region
 from ccbuild.models.quick import SUBSAMPLE
 
 PIXELS = THUMBNAIL**2
 SCORED = 128  # pixels of the object that the loss is taken on
 SHADING_SIDE = 32
-BACKBONE_RATE = 0.03  # of the learning rate
 GRADING = 0.7  # of the quick model's, since things have usual colours
+MEMORY = 5000  # pairs times weight decay: weights forget in four epochs, and learn no photo by heart
+DOUBT = 9 / 255  # a change of this RMS is halved, and a smaller one all but left out
 SHIFT = 7  # pixels by which training moves the thumbnail
 # Shares of the training pairs.
-OTHER_REGION_SHARE = 0.55
-PASTED_SHARE = 0.4  # their seam is hidden, as that of another region always is
-UNCHANGED_SHARE = 0.25  # their composite is the real photo, which must be left alone
+OTHER_REGION_SHARE = 0.6
+PASTED_SHARE = 0.45  # their seam is hidden, as that of another region always is
+UNCHANGED_SHARE = 0.2  # their composite is the real photo, which must be left alone
 
 
 class PretrainedHarmonizer(Harmonizer):
@@ -39,9 +38,7 @@ class PretrainedHarmonizer(Harmonizer):
         super().__init__(architecture)
         self.network = PretrainedNetwork()
         if backbone:
-            path = weights_file(backbone)
-            for each in self._backbones():
-                each.load(path)
+            self.network.backbone.load(weights_file(backbone))
 
     def forward(self, composite: Tensor, mask: Tensor) -> Tensor:
         pictures = torch.cat([composite, mask], 1).detach().permute(0, 2, 3, 1).contiguous().cpu().numpy()
@@ -53,15 +50,10 @@ class PretrainedHarmonizer(Harmonizer):
         )
 
     def training_config(self, pairs: int) -> TrainingConfig:
-        return TrainingConfig(steps=max(pairs // 2, 1000), batch_size=64, learning_rate=3e-3, watched=640)
-
-    def optimiser(self) -> torch.optim.Optimizer:
-        slow = dict.fromkeys(weights for each in self._backbones() for weights in each.parameters())
-        groups: list[dict[str, Any]] = [
-            {"params": [weights for weights in self.parameters() if weights not in slow]},
-            {"params": list(slow), "lr": BACKBONE_RATE, "weight_decay": 0},
-        ]
-        return torch.optim.AdamW(groups, 1, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+        decay = float(np.clip(MEMORY / pairs, 0.02, 1))
+        return TrainingConfig(
+            max(pairs // 2, 1000), batch_size=64, learning_rate=3e-3, watched=640, weight_decay=decay
+        )
 
     def examples(self, pictures: np.ndarray) -> np.ndarray:
         return np.stack([view(pictures), [view_of_other_region(picture) for picture in pictures]], 1)
@@ -73,7 +65,7 @@ class PretrainedHarmonizer(Harmonizer):
         composite, real, mask = unpack(torch.cat([points, _moved(views[:, -PIXELS:], random)], 1))
         if augment:
             changes = fit_changes(*unpack(examples[:, 0, :SCORED])[:2], SCORED)
-            composite, real = augmented(composite, real, mask, changes * ~other, changes, random, GRADING)
+            composite, real = augmented(composite, real, mask, changes * ~other, changes, random, GRADING, 0)
         composite = torch.where(some_of(real, UNCHANGED_SHARE, random), real, composite)
         results, wanted = self._results(composite, real, mask, SUBSAMPLE)
         return ((results - wanted).square().mean((2, 3)) + SOFTENING).sqrt().mean()
@@ -87,9 +79,6 @@ class PretrainedHarmonizer(Harmonizer):
     def change_foreground(self, composite: np.ndarray, mask: np.ndarray, solid: np.ndarray) -> np.ndarray:
         colour_map, gains = self._predict(composite, solid)
         return recolour_foreground(composite, mask, colour_map.cpu(), gains.cpu().numpy())
-
-    def _backbones(self) -> list[Backbone]:
-        return [module for module in self.modules() if isinstance(module, Backbone)]
 
     def _results(
         self, composite: Tensor, real: Tensor, mask: Tensor, sample: Sample
@@ -112,7 +101,11 @@ class PretrainedHarmonizer(Harmonizer):
             torch.from_numpy(np.hstack([points[:, :POINTS], points[:, -PIXELS:]])).to(self.device).mT / 255
         )
         maps, gains = self._run(shown.contiguous(), WHOLE, positions(SHADING_SIDE, shown)[None])
-        return maps.mean(0)[0], gains.mean(0).view(3, SHADING_SIDE, SHADING_SIDE)
+        colour_map, colours = maps.mean(0)[0], shown[0, :3, :FOREGROUND]
+        # The members are never quite silent on a picture that already fits.
+        change = (recolour(colours, colour_map) - colours).square().mean()
+        share = change / (change + DOUBT**2)
+        return share * colour_map, gains.mean(0).view(3, SHADING_SIDE, SHADING_SIDE) ** share
 
 
 def _moved(thumbnails: Tensor, random: np.random.Generator) -> Tensor:

@@ -1,4 +1,4 @@
-"""Two small networks, each with its own backbone. Each is trained alone, and their mean errs least."""
+"""Small networks on one frozen backbone. Each is trained alone, and their mean errs least."""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -9,10 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ccbuild.jobs.devices import mixed_precision
+from ccbuild.models.points import rows
 from ccbuild.models.pretrained.backbone import CHANNELS, STRIDE, Backbone
 from ccbuild.models.quick import QuickNetwork, logarithm, perceptron
 
-FINE_TUNED = (True, False)  # for each member; a frozen backbone learns less by heart
+READS_SEAM = (True, True, True, False, False)  # for each member; a pasted object's seam only misleads
 OBJECT_CELLS, BACKGROUND_CELLS = 24, 48
 WIDTH = 64
 TONES = 5  # a cell's mean colour, its contrast and its sharpness
@@ -44,42 +45,35 @@ def spread_over(weights: Tensor, count: int) -> Tensor:
     return torch.searchsorted(sums, levels).clamp(max=weights.shape[1] - 1)
 
 
-def rows(values: Tensor, indices: Tensor) -> Tensor:
-    return values[torch.arange(len(values), device=values.device)[:, None], indices]
-
-
 class Member(nn.Module):
-    def __init__(self, fine_tuned: bool) -> None:
+    def __init__(self, reads_seam: bool) -> None:
         super().__init__()
-        self.backbone = Backbone().requires_grad_(fine_tuned)
-        self.standardise = nn.BatchNorm1d(sum(CHANNELS), affine=False)
         self.object = perceptron(TONES + sum(CHANNELS) + MATCHES, WIDTH, WIDTH)
         self.background = perceptron(TONES + sum(CHANNELS), WIDTH, WIDTH)
         self.trust, self.shading = nn.Linear(WIDTH, VOTES), nn.Linear(WIDTH, 3, bias=False)
-        self.colours = QuickNetwork(2 * WIDTH + VOTES * MATCHES)
+        self.colours = QuickNetwork(2 * WIDTH + VOTES * MATCHES, reads_seam)
         nn.init.zeros_(self.shading.weight)
 
     def forward(
-        self, points: tuple[Tensor, ...], pictures: Tensor, inner: Cells, outer: Cells
+        self, points: tuple[Tensor, ...], things: Tensor, tones: Tensor, matches: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Return (B, 3, 13) colour maps, and (B, object cells, 3) shading about 0."""
-        things = self.backbone(pictures).flatten(2).mT
-        matches = _matches(things[..., CHANNELS[0] :].detach(), inner, outer)
-        things = rows(things, torch.cat([inner.chosen, outer.chosen], 1))
-        things = F.dropout1d(0.3 * self.standardise(things.mT), DROPOUT, self.training).mT
-        own, others = things.split([OBJECT_CELLS, BACKGROUND_CELLS], 1)
+        kept = F.dropout1d(things.new_ones(len(things), things.shape[2], 1), DROPOUT, self.training).mT
+        own, others = torch.cat([tones, things * kept], 2).split([OBJECT_CELLS, BACKGROUND_CELLS], 1)
         with mixed_precision(things.device):
-            own = self.object(torch.cat([rows(inner.tones, inner.chosen), own, matches], 2))
-            others = self.background(torch.cat([rows(outer.tones, outer.chosen), others], 2))
+            own, others = self.object(torch.cat([own, matches], 2)), self.background(others)
             trust, shading = self.trust(own).float(), self.shading(own).float()
         votes = trust.mT.softmax(2) @ matches
         maps = self.colours(*points, own.mean(1), others.mean(1), votes.flatten(1))
         return maps, 0.1 * (shading - shading.mean(1, keepdim=True))
 
 
-class PretrainedNetwork(nn.ModuleList):
+class PretrainedNetwork(nn.Module):
     def __init__(self) -> None:
-        super().__init__(map(Member, FINE_TUNED))
+        super().__init__()
+        self.backbone = Backbone().requires_grad_(False)  # fine-tuned, it learns the photos' colours by heart
+        self.standardise = nn.BatchNorm1d(sum(CHANNELS), affine=False)
+        self.members = nn.ModuleList(map(Member, READS_SEAM))
 
     def forward(self, points: tuple[Tensor, ...], thumbnail: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
         """Return the (members, B, 3, 13) maps, and the (members, B, 3, N) gains at (B, N, 2) `places`.
@@ -88,9 +82,12 @@ class PretrainedNetwork(nn.ModuleList):
         """
         pictures, mask = thumbnail.split([3, 1], 1)
         inner, outer = _cells(pictures, mask)
-        maps, shading = map(
-            torch.stack, zip(*(member(points, pictures, inner, outer) for member in self), strict=True)
-        )
+        things = self.backbone(pictures).flatten(2).mT
+        matches = _matches(things[..., CHANNELS[0] :], inner, outer)
+        things = 0.3 * self.standardise(rows(things, torch.cat([inner.chosen, outer.chosen], 1)).mT).mT
+        tones = torch.cat([rows(cells.tones, cells.chosen) for cells in (inner, outer)], 1)
+        found = [member(points, things, tones, matches) for member in self.members]
+        maps, shading = map(torch.stack, zip(*found, strict=True))
         centres = positions(mask.shape[3] // STRIDE, mask)[inner.chosen]
         distances = (places[:, :, None] - centres[:, None]).square().sum(3)
         return maps, ((-distances / (2 * SHADING_REACH**2)).softmax(2) @ shading).mT.exp()
