@@ -30,6 +30,7 @@ test: install $(MODELS) $(BROWSER_READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q ccbuild cli  # many tests start a new Python
 	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 # The lowest version of each library that setup.cfg allows, in a venv of its own.

@@ -70,7 +70,10 @@ def test_the_wheels_demo_beats_the_composites_and_the_readme_goes_on_from_it(whe
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_an_example_runs(example, tmp_path):
-    result = subprocess.run([sys.executable, example, tmp_path / "out"], capture_output=True, text=True)
+    briefly = ["--steps", "5"] if "--steps" in example.read_text() else []
+    result = subprocess.run(
+        [sys.executable, example, tmp_path / "out", *briefly], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     assert result.stdout
 

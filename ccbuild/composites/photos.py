@@ -60,7 +60,7 @@ def find_masked_photos(folder: Path, options: EditOptions) -> MaskedPhotos:
     matched = match_masks(options.masks, mask_owners(stored), stored.photos_folder, options.categories)
     work, notes = revise(stored, matched.by_owner)
     if _as_matched(work) != _as_matched(stored):
-        matched = match_masks(options.masks, mask_owners(work), work.photos_folder, options.categories)
+        matched = match_masks(options.masks, mask_owners(work), work.photos_folder)
     masked, drops = [], Drops(masks=matched.drops)
     for photo in work.photos:
         sources = matched.by_owner.get(photo.name, [])

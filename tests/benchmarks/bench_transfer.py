@@ -53,7 +53,10 @@ def scored_runs(work, options, augment):
     listing = dataset / "IHD_test.txt"
     listing.write_text("".join(listing.read_text().splitlines(keepends=True)[::100]))  # it is not the subject
     settings = {"steps": STEPS, "augment": augment, "test_on": SHARED / "transfer"}
-    runs = [ccbuild.validate(dataset, fresh(work.with_name("run")), seed=seed, **settings) for seed in SEEDS]
+    runs = [
+        ccbuild.validate(dataset, fresh(work.with_name(f"run{seed}")), seed=seed, **settings)
+        for seed in SEEDS
+    ]
     return strength, [run.evaluations[1].rows for run in runs]
 
 

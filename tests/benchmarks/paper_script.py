@@ -26,7 +26,7 @@ STANDARD = colour.XYZ_to_sRGB(colour.xyY_to_XYZ(list(CHECKER.data.values())), CH
 DETECTOR_WIDTH, HASH_BITS, REFERENCES = 1440, 8, 10
 
 
-def survey(path):
+def analyse(path):
     """Return the photo's path, hash, chart colours and crop, or None if it is to be dropped."""
     photo = cv2.imread(path, cv2.IMREAD_COLOR_RGB)
     charts = detect_colour_checkers_segmentation(photo / np.float32(255), additional_data=True)
@@ -48,7 +48,7 @@ def survey(path):
 def composite(path, colours, crop, references, masks, output):
     real = cv2.imread(path)[crop]
     cv2.imwrite(output / f"{path.stem}.jpg", real)
-    for mask_path in masks.glob(f"{path.stem}_*.png"):
+    for mask_path in masks.glob(f"{path.stem}[_.]*png"):
         mask = cv2.imread(mask_path, cv2.IMREAD_GRAYSCALE)[crop]
         cv2.imwrite(output / mask_path.name, mask)
         inside = mask > 127
@@ -66,7 +66,7 @@ def main(photos, masks, output, workers):
     output.mkdir()
     with Pool(workers, cv2.setNumThreads, [1]) as pool:
         kept = []
-        for found in filter(None, pool.map(survey, sorted(photos.iterdir()), chunksize=1)):
+        for found in filter(None, pool.map(analyse, sorted(photos.iterdir()), chunksize=1)):
             if all(found[1] - other[1] > HASH_BITS for other in kept):
                 kept.append(found)
         jobs = []

@@ -46,10 +46,8 @@ def load(triples):
 def score(triples):
     for composite, mask, real in load(triples):
         squares = (composite.astype(float) - real) ** 2
-        similarity = structural_similarity(composite, real, channel_axis=2, gaussian_weights=True, full=True)[
-            1
-        ]
-        squares.mean(), squares[mask > 0].mean(), similarity[mask > 0].mean()
+        _, ssim = structural_similarity(composite, real, channel_axis=2, gaussian_weights=True, full=True)
+        squares.mean(), squares[mask > 0].mean(), ssim[mask > 0].mean()
 
 
 def copy_as_png(triples, output):

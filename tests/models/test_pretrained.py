@@ -103,3 +103,11 @@ def test_gains_stretch_over_the_whole_picture():
     stretched = F.interpolate(torch.from_numpy(gains)[None], (300, 400), mode="bilinear")[0].permute(1, 2, 0)
     result = recolour_foreground(picture, mask, torch.zeros(3, TERMS), gains)
     np.testing.assert_allclose(result, np.where(mask[..., None], 100 * stretched.numpy(), 100), atol=0.51)
+
+
+@pytest.mark.parametrize(("gain", "expected"), [(1.02, 100), (1.6, 160)])
+def test_a_slight_correction_is_left_out_and_a_large_one_is_made(gain, expected):
+    model = Architecture("pretrained").build().eval()
+    for member in model.network.members:
+        member.colours.output.bias.data[:: TERMS + 1] = np.log(gain) / 0.3
+    assert model.harmonize(np.full((64, 64, 3), 100, np.uint8), np.tri(64))[-1, 0, 0] == expected

@@ -171,6 +171,19 @@ def test_licences_reach_the_pairs_the_card_and_the_exports_and_choose_photos(pro
         compose(project, masks=project / "coco.json", licences="mit")
 
 
+def test_a_recipe_names_the_files_that_gave_the_lights(project):
+    (project / "colours").mkdir()
+    (project / "colours/room-000.csv").write_text(
+        "".join(f"{60 + 5 * n},{70 + 4 * n},{90 + 3 * n}\n" for n in range(24))
+    )
+    ccbuild.extract_checkers(project / "photos", project / "work", patch_colors=project / "colours")
+    compose(project, lights="spectral")
+    recipe = project / "dataset/HChecker/recipe.toml"
+    assert tomllib.loads(recipe.read_text())["patch_colors"] == "../../colours"
+    ccbuild.build(recipe, project / "again")
+    assert made(project / "again/HChecker") == made(recipe.parent)
+
+
 def test_a_csv_file_credits_photos_and_scenes_and_stays_text(project):
     (project / "credits.csv").write_text(
         "Photo;License;Creator\nROOM-001;CC BY-ND 4.0;=cmd()\n*;CC0;\nnone.jpg;CC0;\n"

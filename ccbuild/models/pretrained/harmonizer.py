@@ -20,7 +20,7 @@ SCORED = 128  # pixels of the object that the loss is taken on
 SHADING_SIDE = 32
 GRADING = 0.7  # of the quick model's, since things have usual colours
 MEMORY = 5000  # pairs times weight decay: weights forget in four epochs, and learn no photo by heart
-DOUBT = 9 / 255  # a change of this RMS is halved, and a smaller one all but left out
+DOUBT = 5 / 255  # a change of this RMS is halved, and a smaller one all but left out
 SHIFT = 7  # pixels by which training moves the thumbnail
 # Shares of the training pairs.
 OTHER_REGION_SHARE = 0.6
