@@ -7,7 +7,8 @@ from ccbuild.drops import Drop, Reason
 from ccbuild.options.datasets import PairRules
 
 MAX_CLIPPED = 0.2
-MAX_HUE_SHIFT, MAX_SATURATION = 8.0, 1.0  # in CIELAB, and in stops either way
+MAX_HUE_SHIFT = 8.0  # in CIELAB
+MAX_SATURATION, MAX_BRIGHTNESS = 1.0, 1.5  # in stops either way
 
 
 def clipped(pair: Pair, rules: PairRules) -> Drop | None:
@@ -26,12 +27,14 @@ def imperceptible(pair: Pair, rules: PairRules) -> Drop | None:
 
 
 def repainted(pair: Pair, rules: PairRules) -> Drop | None:
-    """Colour transfer cannot tell light from paint, and a red coat that turns blue is another coat."""
-    hue, saturation = pair.hue_shift or 0, pair.saturation or 0
-    if pair.edit != "transfer" or (hue <= MAX_HUE_SHIFT and abs(saturation) <= MAX_SATURATION):
+    """Colour transfer cannot tell light from paint, and a red coat that turns blue or black is another coat."""
+    hue, saturation, brightness = pair.hue_shift or 0, pair.saturation or 0, pair.brightness or 0
+    is_mild = hue <= MAX_HUE_SHIFT and abs(saturation) <= MAX_SATURATION and abs(brightness) <= MAX_BRIGHTNESS
+    if pair.edit != "transfer" or is_mild:
         return None
     detail = (
-        f"Its hue moves by ΔE {hue:.1f} and its chroma by {saturation:+.1f} stops, which is another colour."
+        f"Its hue moves by ΔE {hue:.1f}, its chroma by {saturation:+.1f} stops and its brightness by "
+        f"{brightness:+.1f}, which is another colour."
     )
     return Drop(pair.label, Reason.REPAINTED, detail, hue)
 

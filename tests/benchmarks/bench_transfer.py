@@ -36,6 +36,7 @@ def arms(scratch):
     """The options of make-composites, and whether training may also make changes of its own."""
     return {
         "default": ({}, True),
+        "light+": ({"edits": "light"}, True),
         "camera": ({}, False),
         "refined": ({"refine_masks": True}, False),
         "light": ({"edits": "light"}, False),

@@ -122,7 +122,7 @@ def test_without_the_extra_the_message_gives_the_install_command(tmp_path, monke
     with pytest.raises(MissingExtraError, match=rf"pip install .*\[{extra}\]"):
         read_photo(tmp_path / "photos" / name)
 
-    ccbuild.extract_checkers(tmp_path / "photos", tmp_path / "work")
+    ccbuild.extract_checkers(tmp_path / "photos", tmp_path / "work", workers=1)
 
     lacking, other = lines(tmp_path / "work/photos.jsonl")
     assert f"[{extra}]" in lacking["detail"]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def test_a_full_disk_is_named_and_the_rerun_finishes(jobs, unbroken, command, tm
     with monkeypatch.context() as patched:
         patched.setattr(Path, "write_bytes", fill_up)
         with pytest.raises(ccbuild.CcbuildError, match=r"out.*No space left"):
-            getattr(ccbuild, command)(output=tmp_path / "out", **jobs[command][0])
+            getattr(ccbuild, command)(output=tmp_path / "out", workers=1, **jobs[command][0])
     getattr(ccbuild, command)(output=tmp_path / "out", **jobs[command][0])
     assert contents(tmp_path / "out") == unbroken[command]
 
@@ -147,8 +148,12 @@ def test_ctrl_c_twice_ends_the_command_and_its_workers(jobs, unbroken, tmp_path)
         "-o",
         output,
         "--workers=2",
+        "--write-crops",
     ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits "ignore"
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed
+    ) as process:
         assert process.stderr.readline() == "Reading photos ...\n"
         for _ in range(2):
             os.killpg(process.pid, signal.SIGINT)
