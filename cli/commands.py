@@ -38,4 +38,6 @@ def _parameter(each: Field[Any]) -> click.Parameter:
         shared["default"] = each.default
     flag = f"{flag_of(each)}/--no-{flag_of(each)[2:]}" if each.default is True else flag_of(each)
     flags = ["-o"] * (each.name == "output") + [flag, each.name]
-    return click.Option(flags, help=about.help, multiple=repeats, is_flag=kind is bool or None, **shared)
+    if kind is bool:  # given a type, click 8.2.0 never sets a flag
+        shared |= {"type": None, "is_flag": True}
+    return click.Option(flags, help=about.help, multiple=repeats, **shared)

@@ -81,3 +81,12 @@ def test_a_mistake_gets_one_line_and_writes_nothing(arguments, status, words, tm
     assert (result.exit_code, result.stdout) == (status, "")
     assert words in line
     assert not list(tmp_path.iterdir())
+
+
+def test_a_flag_is_set():
+    given = (
+        main.commands["extract-checkers"]
+        .make_context("", ["photos", "-o", "work", "--assume-neutral"])
+        .params
+    )
+    assert (given["assume_neutral"], given["overwrite"]) == (True, False)
