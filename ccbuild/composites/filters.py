@@ -27,7 +27,7 @@ def imperceptible(pair: Pair, rules: PairRules) -> Drop | None:
 
 
 def repainted(pair: Pair, rules: PairRules) -> Drop | None:
-    """Colour transfer cannot tell light from paint, and a red coat that turns blue or black is another coat."""
+    """Transfer cannot tell light from paint, and a red coat that turns blue or black is another coat."""
     hue, saturation, brightness = pair.hue_shift or 0, pair.saturation or 0, pair.brightness or 0
     is_mild = hue <= MAX_HUE_SHIFT and abs(saturation) <= MAX_SATURATION and abs(brightness) <= MAX_BRIGHTNESS
     if pair.edit != "transfer" or is_mild:

@@ -32,9 +32,10 @@ from ccbuild.images.pixels import to_uint8
 from ccbuild.jobs.files import write_atomically
 from ccbuild.masks.foregrounds import Foreground
 from ccbuild.masks.refining import refine
+from ccbuild.options import QUALITY
 from ccbuild.options.datasets import OnTheFlyOptions
 
-SAMPLE_PIXELS = 400
+SAMPLE_PIXELS = 250
 CHOICES = 2  # of which one is used: where an edit balances, a brighter and a darker one
 ROUTINE = (Reason.TOO_MANY, Reason.TOO_SMALL, Reason.TOO_LARGE)  # what the options ask for needs no warning
 
@@ -105,15 +106,19 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Return a batch's composites, masks and real images on `device`: float32 on 0-1, channels first."""
         device, real, mask = str(device or batch["real"].device), batch["real"].cpu(), batch["mask"].cpu()
-        by_edit: dict[type, dict[int, Change]] = defaultdict(dict)
-        for row, change in enumerate(self.changes(batch)):
-            by_edit[type(change)][row] = change
+        by_edit: dict[type, list[int]] = defaultdict(list)
+        for row, change in enumerate(changes := self.changes(batch)):
+            by_edit[type(change)].append(row)
         # Changed at 8 bits, so that finer values inside the mask cannot give the foreground away.
-        composite = torch.empty_like(real, device=device)
-        for drawn in by_edit.values():
-            rows, changes = list(drawn), list(drawn.values())
-            composite[rows] = changes[0].apply_batch(changes, real[rows], mask[rows], device)
-        return composite / 255, mask.to(device) / 255, real.to(device) / 255
+        if len(by_edit) == 1:
+            composite = changes[0].apply_batch(changes, real, mask, device)
+        else:
+            composite = torch.empty_like(real, device=device)
+            for rows in by_edit.values():
+                some = [changes[row] for row in rows]
+                composite[rows] = some[0].apply_batch(some, real[rows], mask[rows], device)
+        composite, mask, real = (each.to(device).float().div_(255) for each in (composite, mask, real))
+        return composite, mask, real
 
     def _sample(self, index: int, shuffle: int) -> dict[str, torch.Tensor] | None:
         photo = int(np.searchsorted(self._starts, index, "right")) - 1
@@ -123,7 +128,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
         # How many objects a photo's masks hold is known only now.
         is_as_counted = len(foregrounds) == self._counts[photo]
         number = int(index - self._starts[photo]) if is_as_counted else shuffle // CHOICES % len(foregrounds)
-        real, foreground = simplejpeg.decode_jpeg(jpeg), foregrounds[number]
+        real, foreground = simplejpeg.decode_jpeg(jpeg, fastdct=True), foregrounds[number]
         if not (chosen := self._builder(photo, shuffle).choose(real, foreground, SAMPLE_PIXELS)):
             self._note([Drop(foreground.name, Reason.NO_REFERENCE, "No change suits it.")])
             return None
@@ -160,7 +165,7 @@ class RelightingDataset(Dataset[dict[str, torch.Tensor]]):
 
 
 def _reduced(masked: MaskedPhoto, options: OnTheFlyOptions, drops: Drops) -> tuple[bytes, list[Foreground]]:
-    """Return the square real image as a JPEG that is all but lossless, and its foregrounds."""
+    """Return the square real image as a JPEG, and its foregrounds."""
     assert masked.photo.crop
     size = masked.photo.crop.size
     if not (
@@ -172,7 +177,7 @@ def _reduced(masked: MaskedPhoto, options: OnTheFlyOptions, drops: Drops) -> tup
     real, foregrounds = np.ascontiguousarray(to_uint8(read[0])), read[1]
     if options.refine_masks:
         foregrounds = [refine(real, foreground) for foreground in foregrounds]
-    return simplejpeg.encode_jpeg(real, quality=100, colorsubsampling="444"), foregrounds
+    return simplejpeg.encode_jpeg(real, quality=QUALITY, colorsubsampling="420"), foregrounds
 
 
 def _remove(folder: Path, owner: int) -> None:

@@ -60,6 +60,8 @@ def draw_settings(random: np.random.Generator, count: int) -> np.ndarray:
     shares = random.uniform(1e-9, 1, (count, 9))
     bell = np.log(shares[:, 3:] / (1 - shares[:, 3:])) * 3**0.5 / np.pi  # logistic, with a deviation of 1
     deviations = REACH * np.tanh(bell * np.interp(shares[:, 2:3], (0, 1), STRENGTHS) / REACH)
+    # Every second row turns exposure and warmth the other way, so that a balanced choice takes few tries.
+    deviations[1::2, :2] = np.copysign(deviations[1::2, :2], -deviations[:-1:2, :2])
     return np.hstack([shares[:, :2], deviations * (EXPOSURE, WARMTH, TINT, CONTRAST, SATURATION, FLARE)])
 
 

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Self
 import numba
 import numpy as np
 
-from ccbuild.composites.edits import SAMPLE_PIXELS, Change, Sample
+from ccbuild.composites.edits import Change, Sample
 from ccbuild.images.pixels import to_float, to_uint8
 from ccbuild.masks.foregrounds import Foreground
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+OWN_COLOURS = 250  # pixels that stand for a foreground's colour statistics
 FIELD = 21  # bits: a node's three channels share one integer, so that one product weighs them all
 NODE_STEPS, WEIGHT_STEPS = 16, 256  # to an 8-bit level; to a whole
 
@@ -71,7 +72,7 @@ def grid(nodes: int) -> np.ndarray:
 
 
 def colours_of(real: np.ndarray, foreground: Foreground) -> np.ndarray:
-    return to_float(Sample.of(real, foreground, SAMPLE_PIXELS).pixels[0])
+    return to_float(Sample.of(real, foreground, OWN_COLOURS).pixels[0])
 
 
 def look_up_tensors(cubes: "Tensor", reals: "Tensor", masks: "Tensor") -> "Tensor":

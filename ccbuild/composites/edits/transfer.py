@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ccbuild.composites.edits import Change, Edit, EditInputs, Pool, random_for
-from ccbuild.composites.edits.tables import ColourChange, colours_of
+from ccbuild.composites.edits.tables import OWN_COLOURS, ColourChange, colours_of
 from ccbuild.composites.photos import MaskedPhoto
 from ccbuild.curation.work import Photo
 from ccbuild.datasets.layout import Split
@@ -25,6 +25,7 @@ COLOURS = 256  # kept of each object
 DARK = 0.02  # added before a logarithm
 NOISE = 0.01  # a spread of colours that every object is granted, so that a flat one's is not stretched
 MAX_STRETCH = 3.0
+QUANTILES = np.linspace(0.02, 0.98, 9)
 
 # Reinhard et al. (2001): from RGB to cone responses, and from their logarithms to decorrelated axes.
 TO_LMS = np.array([[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]], np.float32)
@@ -45,16 +46,17 @@ def reinhard(colours: np.ndarray, original: np.ndarray, reference: np.ndarray) -
 def covariance(colours: np.ndarray, original: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Match the mean and covariance in linear RGB, moving colours least (Pitié and Kokaram, 2007)."""
     (start, before), (end, after) = (_moments(srgb_to_linear(each)) for each in (original, reference))
-    root, inverse = _power(before, 0.5), _power(before, -0.5)
-    matrix = inverse @ _power(root @ after @ root, 0.5) @ inverse
+    root, inverse = _roots(before)
+    matrix = inverse @ _roots(root @ after @ root)[0] @ inverse
     return linear_to_srgb(srgb_to_linear(colours) @ matrix + (end - start @ matrix))
 
 
 def histogram(colours: np.ndarray, original: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Match each channel's histogram at nine quantiles, which keeps the curves smooth."""
-    shares = np.linspace(0.02, 0.98, 9)
-    before, after = (np.sort(each.T)[:, (shares * len(each)).astype(int)] for each in (original, reference))
-    before = before + np.linspace(-NOISE, NOISE, len(shares))  # so that it rises strictly
+    before, after = (
+        np.sort(each.T)[:, (QUANTILES * len(each)).astype(int)] for each in (original, reference)
+    )
+    before = before + NOISE * (2 * QUANTILES - 1)  # so that it rises strictly
     curves = zip(colours.T, before, after, strict=True)
     return np.stack([np.interp(c, [-DARK, *old, 1 + DARK], [0, *new, 1]) for c, old, new in curves], axis=1)
 
@@ -98,6 +100,7 @@ class Transfer(ColourChange):
 
 class TransferEdit(Edit):
     goes_by_category = True
+    sample_pixels = OWN_COLOURS
 
     def __init__(self, inputs: EditInputs) -> None:
         options, objects = inputs.options, defaultdict(list)
@@ -148,6 +151,8 @@ def _moments(colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, centred.T @ centred / len(colours) + NOISE**2 * np.eye(3, dtype=np.float32)
 
 
-def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+def _roots(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a covariance's square root, and the inverse of that."""
     sizes, axes = np.linalg.eigh(matrix)
-    return axes * np.maximum(sizes, 1e-12) ** exponent @ axes.T
+    roots = np.sqrt(np.maximum(sizes, 1e-12))
+    return axes * roots @ axes.T, axes / roots @ axes.T
