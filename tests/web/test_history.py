@@ -31,7 +31,9 @@ def test_undo_takes_back_the_last_action_of_any_kind_and_redo_repeats_it(site, p
 def test_two_clicks_on_delete_delete_one_mask(site, page):
     site.propose("a.jpg", ONE, TWO)
     open_photo(page, site, "a")
-    button = page.get_by_role("button", name="Delete").first.bounding_box()
+    # The rows may be drawn again between finding the button and measuring it.
+    while not (button := page.get_by_role("button", name="Delete").first.bounding_box(timeout=5000)):
+        page.wait_for_timeout(20)
     for _ in range(2):
         page.mouse.click(button["x"] + 10, button["y"] + 10)
         settle(page)
